@@ -1,0 +1,1 @@
+"""The five steps of a run, as plain functions."""

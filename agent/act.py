@@ -1,0 +1,55 @@
+"""Step 3: run the recipe. Every calculation that it asks for passes pre-flight first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from matlore.agent.jobs import Jobs
+from matlore.agent.plan import Plan
+from matlore.agent.request import Method, Request
+from matlore.agent.retrieve import Recall
+from matlore.engines.contract import Calculation, Output
+from matlore.engines.symptoms import CalculationFailed
+from matlore.tasks.contract import Brief, Outcome
+
+
+@dataclass(frozen=True)
+class Attempt:
+    plan: Plan
+    outcome: Outcome = field(default_factory=Outcome)
+    jobs: list[str] = field(default_factory=list)
+
+
+def preflight(method: Method, plan: Plan, calculation: Calculation) -> None:
+    """A fault here is the recipe's, and ends the run."""
+    for name, value in calculation.settings.items():
+        method.engine.parameters[name].parse(value)
+    for name in plan.held.keys() & method.engine.parameters.keys():
+        if not calculation.is_test and calculation.settings.get(name) != plan.settings.get(name):
+            raise ValueError(f"the recipe changed {name}, which {plan.held[name]}")
+
+
+def act(
+    method: Method, request: Request, recall: Recall, plan: Plan, earlier: Sequence[Attempt], jobs: Jobs
+) -> Attempt:
+    def calculate(calculations: Sequence[Calculation]) -> list[Output]:
+        for calculation in calculations:
+            preflight(method, plan, calculation)
+        return jobs.calculate(calculations)
+
+    last = earlier[-1].outcome if earlier else Outcome()
+    brief = Brief(
+        material=request.material,
+        theory=request.theory,
+        parameters=method.engine.parameters,
+        settings=plan.settings,
+        evidence=[*last.evidence, *recall.evidence],
+        inherited=plan.inherited,
+        beyond_repair=plan.beyond_repair,
+        checkpoint=last.checkpoint,
+    )
+    first_job = len(jobs.touched)
+    try:
+        outcome = method.task.recipe(brief, calculate)
+    except CalculationFailed as failure:
+        outcome = Outcome(diagnoses=[failure.diagnosis], evidence=last.evidence, checkpoint=last.checkpoint)
+    return Attempt(plan, outcome, list(dict.fromkeys(jobs.touched[first_job:])))

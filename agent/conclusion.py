@@ -1,0 +1,145 @@
+"""Puts a run's attempts into the result that the user sees, with its files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from matlore.agent.act import Attempt
+from matlore.agent.lessons import Lesson
+from matlore.agent.plan import Plan
+from matlore.agent.reflect import Verdict, explain
+from matlore.agent.request import Method, Request
+from matlore.agent.result import AttemptSummary, Result, Status
+from matlore.agent.retrieve import Recall
+from matlore.records import Parameters, digest
+
+NO_ISOLATION = "The jobs ran as plain processes, without isolation, on inputs that matlore itself wrote."
+
+
+@dataclass(frozen=True)
+class Trace:
+    """All that happened in a run."""
+
+    request: Request
+    recall: Recall
+    attempts: Sequence[Attempt]
+    verdict: Verdict
+    lessons: Sequence[Lesson]
+
+    @property
+    def status(self) -> Status:
+        status = self.verdict.status or "failed"
+        return (
+            "partial"
+            if status == "ok" and any(lesson.changed_the_state for lesson in self.lessons)
+            else status
+        )
+
+
+def blank_result(request: Request, run_id: str | None, sandbox: str | None) -> Result:
+    return Result(
+        run_id=run_id,
+        task=request.task,
+        structure=request.structure,
+        engine=request.engine,
+        status="queued",
+        sandbox=sandbox,
+        formula=request.material.formula,
+        family=request.material.family,
+        theory=request.theory,
+        protocol=request.protocol,
+    )
+
+
+def _fingerprint(method: Method, request: Request, settings: Parameters) -> str:
+    """Equal for different elements from one library. `theory` has each file's own hash."""
+    theory = request.theory
+    library = {file.split("@")[0][len(element) :] for element, file in theory.pseudopotentials.items()}
+    return digest(
+        [theory.engine, theory.version, theory.method, sorted(library), method.affecting_result(settings)]
+    )
+
+
+def _from_memory(recall: Recall, first: Plan) -> dict[str, list[str]]:
+    rules = [change.rule for change in first.changes]
+    starts = [record.id for record in (recall.earlier, recall.skill) if record]
+    return {
+        "guardrails_applied": [rule.id for rule in recall.guardrails if rule.id in rules],
+        "reused": [record for record in starts if record in rules],
+    }
+
+
+def dry_result(method: Method, request: Request, recall: Recall, plan: Plan) -> Result:
+    return blank_result(request, None, None).model_copy(
+        update={
+            "dry_run": True,
+            "settings": plan.settings,
+            "fingerprint": _fingerprint(method, request, plan.settings),
+            "history": [AttemptSummary(number=1, changes=list(plan.changes), diagnoses=[], jobs=[])],
+            "warnings": ["This is a dry run: nothing was run or stored.", *plan.proposals],
+            **_from_memory(recall, plan),
+        }
+    )
+
+
+def _reasons(method: Method, trace: Trace) -> list[str]:
+    sentences = [
+        f"{explain(method, diagnosis)}. {trace.verdict.beyond_repair.get(diagnosis.symptom, '')}".strip()
+        for diagnosis in trace.attempts[-1].outcome.diagnoses
+    ]
+    sentences += [
+        f"The result depends on the solver's path, so it may be a metastable state: {lesson.control}."
+        for lesson in trace.lessons
+        if lesson.changed_the_state
+    ]
+    return [sentence[0].upper() + sentence[1:] for sentence in sentences]
+
+
+def _write_files(method: Method, trace: Trace, folder: Path) -> dict[str, str]:
+    outcome, request = trace.attempts[-1].outcome, trace.request
+    if not (outcome.values and outcome.structure):
+        return {}
+    files = {
+        "structure": folder / "structure.cif",
+        "plot": folder / f"{request.task}.png",
+        "table": folder / f"{request.task}.csv",
+    }
+    outcome.structure.write(files["structure"], format="cif")
+    method.task.plot(outcome, f"{request.material.name} on {request.engine}: {trace.status}", files["plot"])
+    rows = [outcome.table, *zip(*outcome.table.values(), strict=True)]
+    files["table"].write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    return {name: str(path) for name, path in files.items()}
+
+
+def summarise(attempts: Sequence[Attempt]) -> list[AttemptSummary]:
+    return [
+        AttemptSummary(
+            number=a.plan.number, changes=list(a.plan.changes), diagnoses=a.outcome.diagnoses, jobs=a.jobs
+        )
+        for a in attempts
+    ]
+
+
+def conclude(method: Method, trace: Trace, so_far: Result, folder: Path) -> Result:
+    first, last = trace.attempts[0].plan, trace.attempts[-1]
+    outcome, from_memory = last.outcome, _from_memory(trace.recall, first)
+    from_memory["reused"] += [check.remembered for check in outcome.checks if check.remembered]
+    caveats = (
+        [*outcome.caveats, *method.engine.caveats(trace.request.material.elements)] if outcome.values else []
+    )
+    isolation = [NO_ISOLATION] * (so_far.sandbox == "process")
+    return so_far.model_copy(
+        update={
+            "status": trace.status,
+            "values": outcome.values,
+            "attempts": last.plan.number,
+            "warnings": [*_reasons(method, trace), *first.proposals, *caveats, *isolation],
+            "notes": outcome.notes,
+            "checks": outcome.checks,
+            "history": summarise(trace.attempts),
+            "settings": last.plan.settings,
+            "fingerprint": _fingerprint(method, trace.request, last.plan.settings),
+            "files": _write_files(method, trace, folder),
+            **from_memory,
+        }
+    )

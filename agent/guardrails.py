@@ -1,0 +1,147 @@
+"""How guardrails are born, widen and narrow."""
+
+from matlore.agent.lessons import Lesson
+from matlore.agent.request import Method
+from matlore.engines.parameters import Parameter
+from matlore.memory.ledger import Transaction
+from matlore.memory.records import Guardrail, Justification, Provenance, new_id
+from matlore.records import Change, Value
+from matlore.scope import Case, Scope
+
+
+def _own_scope(parameter: Parameter, case: Case) -> Scope:
+    """The narrowest scope that suits the parameter."""
+    scope = Scope(task=case.task, engine=case.engine)
+    if parameter.belongs_to == "pseudopotential":
+        return scope.model_copy(update={"pseudopotentials": case.pseudopotentials})
+    if parameter.belongs_to == "elements":
+        return scope.model_copy(update={"elements": case.elements})
+    return scope.model_copy(update={"material": case.material, "pseudopotentials": case.pseudopotentials})
+
+
+def _first_scopes(parameter: Parameter, case: Case) -> list[Scope]:
+    """A cutoff belongs to its files wherever they are used, and is also the best start for its family."""
+    family = Scope(
+        task=case.task, engine=case.engine, family=case.family, metallic=case.metallic is not False
+    )
+    if parameter.belongs_to == "family":
+        return [family]
+    return [_own_scope(parameter, case), *[family] * (parameter.belongs_to == "pseudopotential")]
+
+
+def _text(change: Change, scope: Scope, first: Justification) -> str:
+    return (
+        f"For {scope}, start with {change.parameter}={change.new}. Seen on {first.material}: {first.failure}."
+    )
+
+
+class Guardrails:
+    """Edits the guardrails in the light of one run, and lists those that it taught something."""
+
+    def __init__(self, ledger: Transaction, method: Method, case: Case, provenance: Provenance) -> None:
+        self._ledger, self._method, self._case, self._provenance = ledger, method, case, provenance
+        self.learned: list[Guardrail] = []
+
+    def _about(self, name: str) -> list[Guardrail]:
+        return [rule for rule in self._ledger.guardrails(self._case.engine) if rule.change.parameter == name]
+
+    def _add(self, change: Change, scope: Scope, evidence: tuple[Justification, ...], reason: str) -> None:
+        rule = Guardrail(
+            id=new_id("guardrail"),
+            text=_text(change, scope, evidence[0]),
+            scope=scope,
+            provenance=self._provenance,
+            symptom=change.rule,
+            change=change,
+            evidence=evidence,
+        )
+        self.learned.append(self._ledger.add(rule, reason))
+
+    def _revise(self, rule: Guardrail, reason: str, **changed: object) -> None:
+        new = rule.model_copy(update=changed)
+        text = _text(new.change, new.scope, new.evidence[0])
+        self.learned.append(self._ledger.revise(rule, reason, text=text, **changed))
+
+    def _counter_examples(self, parameter: Parameter, value: Value, scope: Scope) -> tuple[str, ...]:
+        """Materials in scope that have already passed with less."""
+        findings = [fact.finding for fact in self._ledger.facts("result", self._case.engine) if fact.finding]
+        passed = {
+            finding.case.material
+            for finding in findings
+            if scope.covers(finding.case)
+            and (used := finding.settings.get(parameter.name, parameter.default)) is not None
+            and used != value
+            and parameter.tightness(used) <= parameter.tightness(value)
+        }
+        return tuple(sorted(passed - {self._case.material}))
+
+    def _with_exceptions(self, parameter: Parameter, value: Value, scope: Scope) -> Scope:
+        excluded = {*scope.excluded, *self._counter_examples(parameter, value, scope)} - {self._case.material}
+        return scope.model_copy(update={"excluded": tuple(sorted(excluded))})
+
+    def learn(self, lesson: Lesson, passing_attempt: int) -> None:
+        change, case = lesson.change, self._case
+        parameter = self._method.parameters[change.parameter]
+        justification = Justification(
+            run=str(self._provenance.run),
+            material=case.material,
+            family=case.family,
+            failing_attempt=lesson.failing_attempt,
+            passing_attempt=passing_attempt,
+            failure=change.reason,
+            control=lesson.control,
+        )
+        for scope in _first_scopes(parameter, case):
+            rule, wider = self._same_lesson(parameter, change, scope)
+            scope = self._with_exceptions(parameter, change.new, wider)
+            if rule:
+                reason = (
+                    "widened: the same lesson in a second family"
+                    if rule.scope.family != scope.family
+                    else "seen again"
+                )
+                self._revise(
+                    rule,
+                    f"{reason}, on {case.material}",
+                    scope=scope,
+                    change=change,
+                    evidence=(*rule.evidence, justification),
+                )
+            else:
+                self._add(change, scope, (justification,), f"a repair cured {case.material}")
+
+    def _same_lesson(
+        self, parameter: Parameter, change: Change, scope: Scope
+    ) -> tuple[Guardrail | None, Scope]:
+        """The record that this lesson adds to, if there is one, and the scope that it should then have."""
+        for rule in self._about(parameter.name):
+            # A material has one value at a time. Elsewhere each value is a lesson of its own.
+            if rule.change.new != change.new and not scope.material:
+                continue
+            old = rule.scope.model_copy(update={"excluded": ()})
+            if old == scope:
+                return rule, rule.scope
+            if parameter.belongs_to == "family" and old.model_copy(update={"family": scope.family}) == scope:
+                return rule, rule.scope.model_copy(update={"family": None})
+        return None, scope
+
+    def narrow(self, name: str, enough: Value) -> None:
+        """This material did with less, so it leaves every rule that asks for more, and keeps what it needs."""
+        parameter, case = self._method.parameters[name], self._case
+        in_force = [rule for rule in self._about(name) if rule.scope.covers(case)]
+        too_wide = [
+            rule
+            for rule in in_force
+            if rule.change.new != enough
+            and parameter.tightness(rule.change.new) >= parameter.tightness(enough)
+        ]
+        reason = f"{name}={enough} was enough for {case.material}"
+        for rule in too_wide:
+            scope = rule.scope.model_copy(update={"excluded": (*rule.scope.excluded, case.material)})
+            self._revise(rule, f"narrowed: {reason}", scope=scope)
+        if too_wide and enough != parameter.start and all(rule.change.new != enough for rule in in_force):
+            parent = too_wide[0]
+            change = parent.change.model_copy(update={"new": enough})
+            self._add(
+                change, _own_scope(parameter, case), parent.evidence, f"split from {parent.id}: {reason}"
+            )

@@ -1,0 +1,97 @@
+"""Turns calculations into sealed job folders, and keeps a run's accounts."""
+
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from matlore.engines.contract import Calculation, Engine, Output
+from matlore.engines.symptoms import CalculationFailed
+from matlore.job import Exit, Job
+from matlore.records import Diagnosis
+
+# Runs each job in its folder, side by side where it can, and reports each as it ends.
+RunJobs = Callable[[Sequence[tuple[Job, Path]], Callable[[Job, Exit], None]], None]
+
+
+class Jobs:
+    """The jobs of one run. Those of other runs are never reused."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        folder: Path,
+        run_jobs: RunJobs,
+        max_core_hours: float,
+        on_job: Callable[[], None],
+    ) -> None:
+        self._on_job = on_job
+        self._engine, self._folder, self._run_jobs, self._max_core_hours = (
+            engine,
+            folder,
+            run_jobs,
+            max_core_hours,
+        )
+        self._sealed: dict[str, Exit] = {}
+        self._spans: list[tuple[float, float]] = []
+        self.engine_calls = 0
+        self.touched: list[str] = []
+        # Every calculation that converged, with its output and CPU seconds.
+        self.converged: dict[str, tuple[Calculation, Output, float]] = {}
+
+    @property
+    def cpu_seconds(self) -> float:
+        return sum(ended.cpu_seconds for ended in self._sealed.values())
+
+    @property
+    def engine_wall_seconds(self) -> float:
+        """The time in which at least one job was running."""
+        total = reached = 0.0
+        for start, end in sorted(self._spans):
+            total += max(end - max(start, reached), 0)
+            reached = max(reached, end)
+        return total
+
+    def calculate(self, calculations: Sequence[Calculation]) -> list[Output]:
+        groups = [list(calculations)] if self._engine.one_job_for_all else [[c] for c in calculations]
+        jobs = [self._engine.write(group) for group in groups]
+        self.touched += [job.name for job in jobs]
+        self._run(
+            {
+                job.name: (job, len(g))
+                for job, g in zip(jobs, groups, strict=True)
+                if job.name not in self._sealed
+            }
+        )
+        outputs, failures = [], []
+        for job, group in zip(jobs, groups, strict=True):
+            ended = self._sealed[job.name]
+            try:
+                outputs += (read := self._engine.read(group, self._folder / job.name, ended))
+                self.converged[job.name] = group[0], read[0], ended.cpu_seconds
+            except CalculationFailed as failure:
+                message = f"{failure.diagnosis.message}, in job {job.name}"
+                failures.append(failure.diagnosis.model_copy(update={"message": message}))
+        if failures:
+            raise CalculationFailed(failures[0])
+        return outputs
+
+    def _run(self, new: dict[str, tuple[Job, int]]) -> None:
+        if new and self.cpu_seconds >= self._max_core_hours * 3600:
+            message = f"the run has used its {self._max_core_hours:g} core-hours"
+            raise CalculationFailed(Diagnosis(symptom="budget_spent", message=message))
+        for name, (job, _) in new.items():
+            shutil.rmtree(self._folder / name, ignore_errors=True)
+            (self._folder / name).mkdir(parents=True)
+            for file, text in job.files.items():
+                (self._folder / name / file).write_text(text, encoding="utf-8")
+
+        def seal(job: Job, ended: Exit) -> None:
+            # Beside the folder, where the job could not have written it.
+            (self._folder / f"{job.name}.sealed.json").write_text(ended.model_dump_json())
+            self._sealed[job.name] = ended
+            self._spans.append((time.monotonic() - ended.wall_seconds, time.monotonic()))
+            self.engine_calls += new[job.name][1]
+            self._on_job()
+
+        self._run_jobs([(job, self._folder / name) for name, (job, _) in new.items()], seal)

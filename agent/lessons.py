@@ -1,0 +1,83 @@
+"""Which repairs of a run really cured something, and the control that a solver repair must pass."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from matlore.agent.act import Attempt
+from matlore.agent.jobs import Jobs
+from matlore.agent.request import Method
+from matlore.engines.symptoms import CalculationFailed
+from matlore.records import Change
+
+# Two paths to the same state agree far better than this, and two different states far worse.
+SAME_ENERGY_EV_PER_ATOM, SAME_MOMENT_BOHR_PER_ATOM = 0.001, 0.02
+# With only these left, the numerical settings have still been shown to be good.
+ABOUT_THE_PHYSICS = ("antiferromagnetism_untried", "other_spin_order_lower")
+
+
+@dataclass(frozen=True)
+class Lesson:
+    change: Change  # From the value that first failed to the one that passed. Its rule is the symptom.
+    failing_attempt: int
+    control: str | None = None
+    changed_the_state: bool = False
+
+
+def is_converged(attempt: Attempt) -> bool:
+    outcome = attempt.outcome
+    return bool(outcome.values) and all(
+        diagnosis.symptom in ABOUT_THE_PHYSICS for diagnosis in outcome.diagnoses
+    )
+
+
+def _cures(method: Method, attempts: Sequence[Attempt]) -> list[Lesson]:
+    last = attempts[-1]
+    remaining = {diagnosis.symptom for diagnosis in last.outcome.diagnoses}
+    found: dict[str, Lesson] = {}
+    for attempt in attempts[1:]:
+        for repair in attempt.plan.changes:
+            if repair.rule in method.symptoms and repair.rule not in remaining:
+                final = last.outcome.best_start.get(repair.parameter, last.plan.settings[repair.parameter])
+                found.setdefault(
+                    repair.parameter,
+                    Lesson(repair.model_copy(update={"new": final}), attempt.plan.number - 1),
+                )
+    return [lesson for lesson in found.values() if lesson.change.new != lesson.change.old]
+
+
+def _controlled(method: Method, lesson: Lesson, jobs: Jobs) -> Lesson | None:
+    """Repeats the cheapest calculation by another path: the old value if that converges, else a further one."""
+    name, new = lesson.change.parameter, lesson.change.new
+    passing = [entry for entry in jobs.converged.values() if entry[0].settings.get(name) == new]
+    calculation, output, _ = min(passing, key=lambda entry: entry[2])
+    for other in (lesson.change.old, method.parameters[name].tighter(new)):
+        if other is None:
+            continue
+        try:
+            (control,) = jobs.calculate([replace(calculation, settings=calculation.settings | {name: other})])
+        except CalculationFailed:
+            continue
+        energy = abs(control.energy_ev - output.energy_ev) / len(calculation.atoms)
+        moment = abs(control.absolute_moment_bohr - output.absolute_moment_bohr) / len(calculation.atoms)
+        return replace(
+            lesson,
+            control=f"between {name} {other} and {new}, the energy moved by {1000 * energy:.3f} meV "
+            f"and the moment by {moment:.3f} μB an atom",
+            changed_the_state=energy > SAME_ENERGY_EV_PER_ATOM or moment > SAME_MOMENT_BOHR_PER_ATOM,
+        )
+    return None
+
+
+def find_lessons(method: Method, attempts: Sequence[Attempt], jobs: Jobs) -> list[Lesson]:
+    """A solver repair for which no control can be run is not learned."""
+    if not is_converged(attempts[-1]):
+        return []
+    lessons = []
+    for lesson in _cures(method, attempts):
+        parameter = method.engine.parameters.get(lesson.change.parameter)
+        # The scan's window and the relaxation's step limit never reach the engine.
+        if not parameter or parameter.parameter_class != "solver" or parameter.role == "relax_steps":
+            lessons.append(lesson)
+        elif controlled := _controlled(method, lesson, jobs):
+            lessons.append(controlled)
+    return lessons

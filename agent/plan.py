@@ -1,0 +1,134 @@
+"""Step 2: the settings of the next attempt, and who may change which."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from matlore.agent.request import Method, Request
+from matlore.agent.retrieve import Recall
+from matlore.engines.parameters import Parameter
+from matlore.errors import MatloreError
+from matlore.memory.records import Guardrail
+from matlore.records import Change, Parameters, Value
+
+
+@dataclass(frozen=True)
+class Plan:
+    number: int
+    settings: Parameters
+    held: dict[str, str]  # The parameters that may not change, each with the reason.
+    changes: tuple[Change, ...] = ()  # From the ordinary settings, or from the attempt before.
+    inherited: frozenset[str] = frozenset()  # Still at a guardrail's value.
+    beyond_repair: frozenset[str] = frozenset()
+    proposals: tuple[str, ...] = ()  # Guardrails that were not applied, in words.
+
+
+def change(parameter: Parameter, settings: Parameters, new: Value, rule: str, reason: str) -> Change:
+    old = settings.get(parameter.name, parameter.default)
+    return Change(
+        parameter=parameter.name,
+        old=old,
+        new=new,
+        parameter_class=parameter.parameter_class,
+        rule=rule,
+        reason=reason,
+    )
+
+
+def _held(method: Method, request: Request, recall: Recall) -> dict[str, str]:
+    held = {}
+    if recall.protocol:
+        reason = f"is frozen by the protocol {request.protocol}"
+        held = {name: reason for name, p in method.parameters.items() if p.parameter_class != "solver"}
+    for name, value in request.pins.items():
+        held[name] = f"is pinned at {value} by --set"
+        if overridden := method.parameters[name].overrides:
+            held[overridden] = f"has no effect while {name} {held[name]}"
+    return held
+
+
+def _winners(method: Method, guardrails: Sequence[Guardrail]) -> list[Guardrail]:
+    """One for each parameter: the tighter accuracy wins, then the narrower scope, then the better record."""
+
+    def rank(rule: Guardrail) -> tuple[float, int, float]:
+        tightness = method.parameters[rule.change.parameter].tightness(rule.change.new)
+        return tightness, rule.scope.narrowness, rule.track.reliability
+
+    def is_valid(rule: Guardrail) -> bool:
+        try:
+            return method.parameters[rule.change.parameter].parse(rule.change.new) == rule.change.new
+        except (KeyError, MatloreError):  # Learned with keywords that this engine no longer has.
+            return False
+
+    # Of two equals the later stays, and the ledger lists the newest first.
+    return list(
+        {
+            rule.change.parameter: rule for rule in sorted(filter(is_valid, guardrails[::-1]), key=rank)
+        }.values()
+    )
+
+
+def _starting_values(request: Request, recall: Recall) -> list[tuple[Parameters, str, str]]:
+    """Values, their record and the reason. They give way to guardrails and pins."""
+    if recall.earlier and (finding := recall.earlier.finding):
+        return [
+            (finding.best_start, recall.earlier.id, f"where the last run of {recall.case.material} ended")
+        ]
+    if recall.skill and request.material.size_is_guess:
+        return [
+            (recall.skill.parameters, recall.skill.id, f"the median of earlier {recall.case.family} crystals")
+        ]
+    return []
+
+
+def first_plan(method: Method, request: Request, recall: Recall) -> Plan:
+    settings = {name: p.start for name, p in method.parameters.items() if p.start is not None}
+    held, changes, proposals = _held(method, request, recall), [], []
+
+    def put(name: str, value: Value, rule: str, reason: str) -> None:
+        if settings.get(name) != value:
+            changes.append(change(method.parameters[name], settings, value, rule, reason))
+            settings[name] = value
+
+    if recall.protocol and recall.protocol.protocol:
+        for name, value in recall.protocol.protocol.settings.items():
+            put(name, value, f"protocol {request.protocol}", "frozen")
+    for name, value in request.pins.items():
+        put(name, value, "--set", "pinned")
+
+    inherited = set()
+    for rule in _winners(method, recall.guardrails):
+        name, value = rule.change.parameter, rule.change.new
+        parameter, present = method.parameters[name], settings.get(name)
+        is_looser = present is not None and parameter.tightness(value) < parameter.tightness(present)
+        if present == value or is_looser:
+            continue
+        if name in held:
+            proposals.append(f"Guardrail {rule.id} proposes {name}={value}, but {name} {held[name]}.")
+        else:
+            put(
+                name,
+                value,
+                rule.id,
+                f"{method.symptoms[rule.symptom].cause} for {rule.evidence[0].material} otherwise",
+            )
+            inherited.add(name)
+
+    for values, record, reason in _starting_values(request, recall):
+        for name in values.keys() - held.keys() - inherited:
+            put(name, values[name], record, reason)
+    return Plan(1, settings, held, tuple(changes), frozenset(inherited), proposals=tuple(proposals))
+
+
+def next_plan(plan: Plan, repairs: Sequence[Change], beyond_repair: frozenset[str]) -> Plan:
+    """With no repair it is the same attempt, carried on past what cannot be repaired."""
+    if not repairs:
+        return replace(plan, beyond_repair=beyond_repair)
+    changed = {repair.parameter: repair.new for repair in repairs}
+    return replace(
+        plan,
+        number=plan.number + 1,
+        settings=plan.settings | changed,
+        changes=tuple(repairs),
+        inherited=plan.inherited - changed.keys(),
+        beyond_repair=beyond_repair,
+    )

@@ -1,0 +1,136 @@
+"""Step 4: judge the attempt, and choose a repair within the trust rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from matlore.agent.act import Attempt
+from matlore.agent.lab import Lab
+from matlore.agent.plan import Plan, change
+from matlore.agent.request import Method
+from matlore.agent.result import Status
+from matlore.engines.symptoms import Remedy, Symptom
+from matlore.memory.records import Fact, Guardrail
+from matlore.memory.search import search
+from matlore.records import Change, Diagnosis
+
+# A remedy that leaves more than this share of the error is not the cure, if there is another to try.
+HELPING = 0.7
+PRECEDENTS = 20
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status | None  # None: go on.
+    repairs: list[Change] = field(default_factory=list)
+    # For each symptom that will not be repaired, why not and what a person can do.
+    beyond_repair: dict[str, str] = field(default_factory=dict)
+    awaits_approval: bool = False
+
+
+def explain(method: Method, diagnosis: Diagnosis) -> str:
+    cause = method.symptoms[diagnosis.symptom].cause
+    return diagnosis.message if cause in diagnosis.message else f"{cause}: {diagnosis.message}"
+
+
+def _by_precedent(lab: Lab, method: Method, symptom: Symptom, family: str) -> list[Remedy]:
+    """Remedies that have cured this symptom go first, and those that have failed to go last."""
+    standing: dict[str, float] = {}
+    if len(symptom.remedies) > 1:
+        for hit in search(lab.ledger, f"{symptom.name} {method.engine.name} {family}", PRECEDENTS):
+            record = hit.record
+            if isinstance(record, Guardrail) and record.symptom == symptom.name:
+                standing[record.change.parameter] = standing.get(record.change.parameter, 0) + hit.score
+            elif isinstance(record, Fact) and record.symptom == symptom.name:
+                standing |= {name: standing.get(name, 0) - hit.score for name in record.tried}
+    return sorted(
+        symptom.remedies, key=lambda r: -standing.get(getattr(method.find(r.parameter), "name", ""), 0)
+    )
+
+
+def _candidate(method: Method, plan: Plan, diagnosis: Diagnosis, remedy: Remedy) -> Change | None:
+    if not (parameter := method.find(remedy.parameter)):
+        return None
+    present = plan.settings.get(parameter.name, parameter.default)
+    new = remedy.value if remedy.value is not None else diagnosis.suggested.get(parameter.name)
+    if new is None and present is not None:
+        new = parameter.tighter(present)
+    if (
+        new is None
+        or new == present
+        or (isinstance(new, float) and not parameter.bounds[0] <= new <= parameter.bounds[1])
+    ):
+        return None
+    return change(parameter, plan.settings, new, diagnosis.symptom, explain(method, diagnosis))
+
+
+def futile_repairs(attempts: Sequence[Attempt], symptom: str) -> list[Change]:
+    """Changes made for this symptom, after which it came back nearly as strong."""
+    excess = [
+        next((d.excess or 1 for d in a.outcome.diagnoses if d.symptom == symptom), None) for a in attempts
+    ]
+    return [
+        repair
+        for before, after, attempt in zip(excess, excess[1:], attempts[1:], strict=False)
+        if before and after and after > HELPING * before
+        for repair in attempt.plan.changes[:1]
+        if repair.rule == symptom
+    ]
+
+
+def _repair(
+    lab: Lab, method: Method, family: str, attempts: Sequence[Attempt], diagnosis: Diagnosis
+) -> Verdict:
+    plan, symptom = attempts[-1].plan, method.symptoms[diagnosis.symptom]
+    remedies = _by_precedent(lab, method, symptom, family)
+    candidates = [c for remedy in remedies if (c := _candidate(method, plan, diagnosis, remedy))]
+    futile = futile_repairs(attempts, symptom.name) if len(symptom.remedies) > 1 else []
+    # What did not help is taken back, so that it neither costs time nor is learned as the cure.
+    undone = [
+        change(method.parameters[last.parameter], plan.settings, last.old, "undo", "it did not help")
+        for last in futile[-1:]
+        if last in plan.changes and last.old is not None
+    ]
+    obstacles, awaits_approval = [], False
+    for candidate in candidates:
+        name, repairs = candidate.parameter, [candidate, *undone]
+        settings = plan.settings | {repair.parameter: repair.new for repair in repairs}
+        if name in plan.held:
+            obstacles.append(
+                f"{name} {plan.held[name]}, so it stays; matlore would have tried {candidate.new}."
+            )
+        elif candidate.parameter_class == "model" and not symptom.settled_by_test:
+            obstacles.append(
+                f"{candidate} changes the physics; to approve it, add --set {name}={candidate.new}."
+            )
+            awaits_approval = True
+        elif any(last.parameter == name for last in futile) or any(
+            a.plan.settings == settings for a in attempts
+        ):
+            obstacles.append(f"Changing {name} did not cure it.")
+        elif plan.number >= lab.settings.max_attempts:
+            obstacles.append(f"The limit of {plan.number} attempts was reached; raise MATLORE_MAX_ATTEMPTS.")
+            break
+        else:
+            return Verdict(None, repairs)
+    if symptom.remedies and not obstacles:
+        obstacles.append("No remedy is left to try.")
+    advice = " ".join([*obstacles, symptom.advice]).strip()
+    return Verdict(None, beyond_repair={symptom.name: advice}, awaits_approval=awaits_approval)
+
+
+def reflect(lab: Lab, method: Method, family: str, attempts: Sequence[Attempt], before: Verdict) -> Verdict:
+    """`before` is the verdict on the attempt before. The exit code of a job decides nothing here."""
+    outcome = attempts[-1].outcome
+    beyond_repair, awaits_approval = before.beyond_repair, before.awaits_approval
+    # A recipe stops at the first fault that may yet be repaired, so there is at most one.
+    for diagnosis in outcome.diagnoses:
+        if diagnosis.symptom not in beyond_repair:
+            verdict = _repair(lab, method, family, attempts, diagnosis)
+            awaits_approval |= verdict.awaits_approval
+            return Verdict(None, verdict.repairs, beyond_repair | verdict.beyond_repair, awaits_approval)
+    status: Status = "partial" if outcome.values else "failed"
+    if outcome.values and not outcome.diagnoses:
+        status = "ok"
+    elif awaits_approval:
+        status = "needs_approval"
+    return Verdict(status, beyond_repair=beyond_repair)

@@ -1,0 +1,134 @@
+"""A calculation as it was asked for, checked before anything runs."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+
+from ase import Atoms
+
+from matlore.agent.lab import Lab
+from matlore.engines.contract import Engine
+from matlore.engines.parameters import Parameter
+from matlore.engines.symptoms import Symptom
+from matlore.errors import MatloreError, nearest
+from matlore.records import Frozen, Parameters, Theory, Value
+from matlore.tasks.contract import Task
+from matlore.tasks.material import Material
+from matlore.tasks.structures import load_material
+
+GivenStructure = str | os.PathLike[str] | Atoms
+
+
+class Request(Frozen):
+    """Holds the structure itself, so a run needs none of the user's files."""
+
+    task: str
+    engine: str
+    structure: str
+    material: Material
+    theory: Theory
+    pins: Parameters
+    protocol: str | None
+
+
+class Method:
+    """A task on an engine."""
+
+    def __init__(self, task: Task, engine: Engine) -> None:
+        self.task, self.engine = task, engine
+
+    @cached_property
+    def parameters(self) -> dict[str, Parameter]:
+        return {**self.engine.parameters, **self.task.parameters}
+
+    @cached_property
+    def symptoms(self) -> dict[str, Symptom]:
+        return {**self.engine.symptoms, **self.task.symptoms}
+
+    def find(self, name_or_role: str) -> Parameter | None:
+        return next((p for p in self.parameters.values() if name_or_role in (p.name, p.role)), None)
+
+    def affecting_result(self, settings: Parameters) -> Parameters:
+        return {
+            name: value
+            for name, value in settings.items()
+            if self.parameters[name].parameter_class != "solver"
+        }
+
+    def model_part(self, settings: Parameters) -> Parameters:
+        return {
+            name: value
+            for name, value in settings.items()
+            if self.parameters[name].parameter_class == "model"
+        }
+
+    def parse_pins(self, given: Mapping[str, Value]) -> Parameters:
+        pins = {}
+        for key, value in given.items():
+            if (name := key.strip().lower()) not in self.parameters:
+                few = f" It has: {', '.join(self.parameters)}." if len(self.parameters) < 10 else ""
+                raise MatloreError(
+                    f"{self.task.name} on {self.engine.name} has no setting {key!r} that can be pinned."
+                    f"{nearest(name, self.parameters) or few} Correct it, or leave it out."
+                )
+            pins[name] = self.parameters[name].parse(value)
+        return pins
+
+
+def load_structures(structures: list[GivenStructure]) -> list[tuple[str, Material]]:
+    if not structures:
+        raise MatloreError("No structure was given. Add one, such as Cu, GaAs:zincblende or a file.")
+    materials = [load_material(given) for given in structures]
+    labels = [
+        m.formula if isinstance(given, Atoms) else str(given)
+        for given, m in zip(structures, materials, strict=True)
+    ]
+    return list(zip(labels, materials, strict=True))
+
+
+def make_request(
+    lab: Lab, method: Method, label: str, material: Material, pins: Parameters, protocol: str | None
+) -> Request:
+    frozen = _frozen_settings(lab, method, material, pins, protocol) if protocol else {}
+    return Request(
+        task=method.task.name,
+        engine=method.engine.name,
+        structure=label,
+        material=material,
+        theory=method.engine.theory(material.elements, frozen | pins),
+        pins=pins,
+        protocol=protocol,
+    )
+
+
+def _frozen_settings(lab: Lab, method: Method, material: Material, pins: Parameters, name: str) -> Parameters:
+    """Refuses whatever would make this run's energies incomparable with the protocol's."""
+    with lab.ledger.view() as view:
+        fact = view.protocol(name)
+    if not (protocol := fact and fact.protocol):
+        return {}
+    engine = method.engine
+    clashes = [f"the engine {protocol.theory.engine}, not {engine.name}"] * (
+        protocol.theory.engine != engine.name
+    )
+    if not clashes:
+        theory = engine.theory(material.elements, protocol.settings)
+        files = protocol.theory.pseudopotentials
+        clashes += [f"version {protocol.theory.version}, not {theory.version}"] * (
+            protocol.theory.version != theory.version
+        )
+        clashes += [
+            f"{files[e]}, not {file}"
+            for e, file in theory.pseudopotentials.items()
+            if files.get(e, file) != file
+        ]
+        clashes += [
+            f"{key}={protocol.settings.get(key, 'its default')}, not {value}"
+            for key, value in method.affecting_result(pins).items()
+            if protocol.settings.get(key) != value
+        ]
+    if clashes:
+        raise MatloreError(
+            f"The protocol {name} froze {'; and '.join(clashes)}. Keep to it, or start another protocol."
+        )
+    return protocol.settings

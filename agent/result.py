@@ -1,0 +1,50 @@
+"""What a run reports. Its JSON is the line that `matlore run --json` prints."""
+
+from typing import Literal
+
+from matlore.records import Change, Check, Diagnosis, Frozen, Parameters, Quantity, Theory
+
+Status = Literal["queued", "running", "needs_approval", "cancelled", "ok", "partial", "failed"]
+
+
+class AttemptSummary(Frozen):
+    number: int
+    changes: list[Change]  # Made before it ran.
+    diagnoses: list[Diagnosis]
+    jobs: list[str]  # Folders under the run's `jobs`, with inputs and outputs.
+
+
+class Result(Frozen):
+    run_id: str | None  # None for a dry run.
+    flow_run_id: str | None = None
+    deployment: str | None = None
+    task: str
+    structure: str
+    engine: str
+    status: Status
+    values: dict[str, Quantity] = {}
+    attempts: int = 0
+    engine_calls: int = 0
+    cpu_seconds: float = 0
+    guardrails_applied: list[str] = []
+    learned: list[str] = []
+    warnings: list[str] = []
+    sandbox: str | None = None
+    tokens: int = 0
+    tool_calls: int = 0
+
+    dry_run: bool = False
+    formula: str
+    family: str
+    reused: list[str] = []  # Skills, earlier results and evidence that changed the plan or spared a test.
+    notes: list[str] = []
+    checks: list[Check] = []
+    history: list[AttemptSummary] = []
+    theory: Theory
+    settings: Parameters = {}
+    fingerprint: str | None = None  # Of all settings that can move an energy.
+    protocol: str | None = None
+    folder: str | None = None
+    files: dict[str, str] = {}
+    wall_seconds: float = 0
+    engine_wall_seconds: float = 0  # The part of that in which an engine was running.

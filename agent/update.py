@@ -1,0 +1,300 @@
+"""Step 5: write down what the run taught, in one transaction with its result."""
+
+from pathlib import Path
+from statistics import median
+
+from matlore.agent.conclusion import Trace
+from matlore.agent.guardrails import Guardrails
+from matlore.agent.lab import Lab
+from matlore.agent.lessons import is_converged
+from matlore.agent.reflect import explain
+from matlore.agent.request import Method
+from matlore.agent.result import Result
+from matlore.memory.field import current_field
+from matlore.memory.ledger import Transaction
+from matlore.memory.records import (
+    Episode,
+    Fact,
+    Finding,
+    Protocol,
+    Provenance,
+    Record,
+    Retrieved,
+    Skill,
+    Track,
+    new_id,
+)
+from matlore.memory.search import family_node
+from matlore.records import headline
+from matlore.scope import Scope
+
+
+class Writer:
+    """Writes one run's records, and lists those that are new knowledge."""
+
+    def __init__(self, ledger: Transaction, method: Method, trace: Trace, result: Result) -> None:
+        self.ledger, self.method, self.trace, self.result = ledger, method, trace, result
+        self.run_id, self.outcome = str(result.run_id), trace.attempts[-1].outcome
+        self.reason = f"run {self.run_id}"
+        case = trace.recall.case
+        self.case = (
+            case
+            if self.outcome.metallic is None
+            else case.model_copy(update={"metallic": self.outcome.metallic})
+        )
+        self.context = f"{case.task} of {case.material} on {case.engine}"
+        self.provenance = Provenance(
+            author="matlore",
+            task=case.task,
+            run=self.run_id,
+            engine_version=case.version,
+            validation="validated",
+        )
+        self.material_scope = Scope(
+            task=case.task, engine=case.engine, material=case.material, pseudopotentials=case.pseudopotentials
+        )
+        self.learned: list[str] = []
+
+    def _fact(self, old: Fact | None, **fields: object) -> None:
+        """A fact that is found again gains a version and evidence, and no twin."""
+        fields |= {"context": self.context, "provenance": self.provenance}
+        if old:
+            self.ledger.revise(old, self.reason, evidence=(*old.evidence, self.run_id), **fields)
+        else:
+            fact = Fact.model_validate({"id": new_id("fact"), "evidence": (self.run_id,), **fields})
+            self.learned.append(self.ledger.add(fact, self.reason).id)
+
+    def guardrails(self) -> None:
+        guardrails = Guardrails(self.ledger, self.method, self.case, self.provenance)
+        first, last = self.trace.attempts[0].plan, self.trace.attempts[-1].plan
+        for name, enough in self.outcome.sufficient.items():
+            if name in last.inherited:
+                guardrails.narrow(name, enough)
+        for lesson in self.trace.lessons:
+            name = lesson.change.parameter
+            parameter = self.method.parameters[name]
+            if name in first.inherited and not parameter.ladder and parameter.belongs_to != "material":
+                guardrails.narrow(name, lesson.change.new)  # The rule was wrong here, not merely too weak.
+            elif not lesson.changed_the_state and not (
+                parameter.belongs_to == "material" and self._own_physics
+            ):
+                guardrails.learn(lesson, last.number)
+        self.learned += dict.fromkeys(rule.id for rule in guardrails.learned)
+
+    @property
+    def _own_physics(self) -> bool:
+        return bool(self.method.model_part(self.trace.request.pins))
+
+    def evidence(self) -> None:
+        """Only of the tests that passed, at the settings that passed."""
+        known = self.ledger.facts("evidence", self.case.engine)
+        passed = {check.name for check in self.outcome.checks if check.passed}
+        for proof in self.outcome.evidence:
+            if proof.test not in passed:
+                continue
+            old = next(
+                (
+                    f
+                    for f in known
+                    if f.proof and (f.proof.test, f.proof.conditions) == (proof.test, proof.conditions)
+                ),
+                None,
+            )
+            for_material = "material" in proof.conditions
+            self._fact(
+                old,
+                topic="evidence",
+                text=f"The {proof.test} test passed for {self.context}: {proof.summary}.",
+                scope=self.material_scope.model_copy(
+                    update={
+                        "version": self.case.version,
+                        "material": self.case.material if for_material else None,
+                    }
+                ),
+                significance="It stands in for the same test under the same conditions.",
+                proof=proof,
+            )
+
+    def finding(self) -> None:
+        pinned_model = self.method.model_part(self.trace.request.pins)
+        finding = Finding(
+            case=self.case,
+            values=self.result.values,
+            structure=Path(self.result.files["structure"]).read_text(),
+            settings=self.result.settings,
+            pinned_model=pinned_model,
+            best_start=self.outcome.best_start,
+            transferable=self.outcome.transferable,
+        )
+        results = [
+            fact
+            for fact in self.ledger.facts("result", self.case.engine)
+            if fact.scope == self.material_scope
+        ]
+        values = ", ".join(f"{name} {value}" for name, value in headline(finding.values).items())
+        self._fact(
+            next(
+                (fact for fact in results if fact.finding and fact.finding.pinned_model == pinned_model), None
+            ),
+            topic="result",
+            text=f"{self.context} ({self.result.theory.method}): {values}.",
+            scope=self.material_scope,
+            next_action="Start from it; never report it in place of a calculation.",
+            finding=finding,
+        )
+
+    def warnings(self) -> None:
+        known = self.ledger.facts("warning", self.case.engine)
+        for diagnosis in self.outcome.diagnoses:
+            changes = [change for attempt in self.trace.attempts for change in attempt.plan.changes]
+            pins = " ".join(f"{name}={value}" for name, value in self.trace.request.pins.items())
+            self._fact(
+                next(
+                    (f for f in known if (f.symptom, f.scope) == (diagnosis.symptom, self.material_scope)),
+                    None,
+                ),
+                topic="warning",
+                text=f"{self.context}{f' with {pins}' if pins else ''} was not repaired: {explain(self.method, diagnosis)}.",
+                scope=self.material_scope,
+                significance=f"The run ended {self.result.status}.",
+                next_action=self.trace.verdict.beyond_repair.get(diagnosis.symptom, ""),
+                symptom=diagnosis.symptom,
+                tried=tuple(dict.fromkeys(c.parameter for c in changes if c.rule == diagnosis.symptom)),
+            )
+
+    def skill(self) -> None:
+        """Success registers or refines the family's skill. A partial result narrows it, unless a pin caused it."""
+        case, task = self.case, self.method.task
+        scope = Scope(task=case.task, engine=case.engine, family=case.family)
+        old = next(
+            (
+                s
+                for s in self.ledger.skills(case.engine)
+                if s.scope.model_copy(update={"excluded": ()}) == scope
+            ),
+            None,
+        )
+        seen = [
+            diagnosis.symptom for attempt in self.trace.attempts for diagnosis in attempt.outcome.diagnoses
+        ]
+        failure_modes = tuple(dict.fromkeys([*(old.failure_modes if old else ()), *seen]))
+        excluded = set(old.scope.excluded if old else ()) - {case.material}
+        if self.result.status != "ok":
+            if old and self.result.status == "partial" and not self.trace.attempts[0].plan.held:
+                scope = scope.model_copy(update={"excluded": tuple(sorted({*excluded, case.material}))})
+                self.ledger.revise(
+                    old, f"narrowed: {case.material} was partial", scope=scope, failure_modes=failure_modes
+                )
+            return
+        findings = [fact.finding for fact in self.ledger.facts("result", case.engine) if fact.finding]
+        starts = [f.transferable for f in findings if scope.covers(f.case) and not f.pinned_model]
+        names = {name for start in starts for name in start}
+        fields = {
+            "scope": scope.model_copy(update={"excluded": tuple(sorted(excluded))}),
+            "parameters": {name: round(median(s[name] for s in starts if name in s), 4) for name in names},
+            "validation": tuple(check.name for check in self.outcome.checks),
+            "failure_modes": failure_modes,
+            "sources": (old.sources if old else {}) | {case.material: self.run_id},
+            "provenance": self.provenance,
+        }
+        if old:
+            self.ledger.revise(old, f"refined by {case.material}", **fields)
+            return
+        fields |= {
+            "id": new_id("skill"),
+            "text": f"{task.goal}: {task.name} for {scope}.",
+            "recipe": task.name,
+        }
+        skill = Skill.model_validate(
+            fields | {"steps": task.steps, "prerequisites": (f"the {case.engine} engine",)}
+        )
+        self.learned.append(self.ledger.add(skill, self.reason).id)
+
+    def protocol(self) -> None:
+        """The first converged run under a name freezes it. Later ones add the files of further elements."""
+        if not (name := self.trace.request.protocol):
+            return
+        old, theory = self.ledger.protocol(name), self.result.theory
+        settings = self.method.affecting_result(self.result.settings)
+        if old and old.protocol:
+            files = theory.pseudopotentials | old.protocol.theory.pseudopotentials
+            settings, theory = (
+                old.protocol.settings,
+                old.protocol.theory.model_copy(update={"pseudopotentials": files}),
+            )
+        frozen = " ".join(f"{key}={value}" for key, value in settings.items())
+        self._fact(
+            old,
+            topic="protocol",
+            text=f"The protocol {name} freezes {theory.engine} {theory.version}{frozen and ' with '}{frozen}.",
+            scope=Scope(engine=self.case.engine),
+            protocol=Protocol(name=name, theory=theory, settings=settings),
+        )
+
+    def credit(self) -> list[Record]:
+        """Goes only to records that changed the plan or spared a test, and only where the run put them to the proof."""
+        repaired = {
+            change.parameter for attempt in self.trace.attempts[1:] for change in attempt.plan.changes
+        }
+        repaired |= {
+            overridden for name in repaired if (overridden := self.method.parameters[name].overrides)
+        }
+        undone = {
+            change.rule for change in self.trace.attempts[0].plan.changes if change.parameter in repaired
+        }
+        used = [
+            self.ledger.get(record_id) for record_id in self.result.guardrails_applied + self.result.reused
+        ]
+        for record in used:
+            helped = record.id not in undone
+            if helped and not is_converged(self.trace.attempts[-1]):
+                continue
+            track = Track(held=record.track.held + helped, failed=record.track.failed + (not helped))
+            self.ledger.revise(
+                record, f"{'held' if helped else 'needed repair'} on {self.case.material}", track=track
+            )
+            node = family_node(self.case.engine, self.case.family)
+            self.ledger.reinforce(node, record.id, "procedural", helped=helped, reason=self.reason)
+        if used:
+            self.ledger.note_use(used, self.reason)
+        return used
+
+    def episode(self, used: list[Record]) -> None:
+        result, attempts = self.result, self.trace.attempts
+        symptoms = tuple(diagnosis.symptom for attempt in attempts for diagnosis in attempt.outcome.diagnoses)
+        met = f", after {', '.join(dict.fromkeys(symptoms))}" if symptoms else ""
+        episode = Episode(
+            id=new_id("episode"),
+            text=f"{self.context} ended {result.status} at attempt {result.attempts}{met}.",
+            scope=self.material_scope,
+            provenance=self.provenance,
+            outcome=result.status,
+            retrieved=tuple(
+                Retrieved(id=hit.record.id, signals=hit.signals) for hit in self.trace.recall.hits
+            ),
+            used=tuple(record.id for record in used),
+            changes=tuple(change for attempt in attempts for change in attempt.plan.changes),
+            symptoms=symptoms,
+        )
+        self.ledger.add(episode, self.reason)
+        for record_id in self.learned:
+            self.ledger.reinforce(episode.id, record_id, "causal", helped=True, reason=self.reason)
+
+
+def update(lab: Lab, method: Method, trace: Trace, result: Result) -> Result:
+    with lab.ledger.transaction() as ledger:
+        writer = Writer(ledger, method, trace, result)
+        used = writer.credit()
+        if is_converged(trace.attempts[-1]):
+            writer.guardrails()
+            writer.evidence()
+            writer.protocol()
+        if result.status == "ok":
+            writer.finding()
+        writer.warnings()
+        writer.skill()
+        writer.episode(used)
+        result = result.model_copy(update={"learned": writer.learned})
+        lab.runs.save(result.model_dump(mode="json"), within=ledger.connection)
+    current_field(lab.ledger)
+    return result

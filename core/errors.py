@@ -1,0 +1,18 @@
+"""Errors that a user is meant to read."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class MatloreError(Exception):
+    """A request that is refused. The message names the cause and the next step."""
+
+
+class Cancelled(Exception):
+    """The user stopped the run."""
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known word, or nothing if none is close."""
+    matches = get_close_matches(word, list(known), n=1)
+    return f" Did you mean {matches[0]}?" if matches else ""

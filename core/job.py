@@ -1,0 +1,76 @@
+"""A job: what an engine wants run, what a sandbox allows it, and what comes back."""
+
+import os
+import stat
+import sys
+from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from matlore.records import Frozen, digest
+
+STDOUT, STDERR = "stdout.txt", "stderr.txt"
+# Far above the log of any single-point calculation, and small enough to hold in memory.
+MAX_READ_BYTES = 200 * 2**20
+
+StopCause = Literal["time", "memory", "processes", "disk", "output", "lost"]
+
+
+class Job(Frozen):
+    command: tuple[str, ...]
+    files: dict[str, str] = {}  # Written into the job's folder before it starts.
+    environment: dict[str, str] = {}  # Added to the sandbox's own few variables. The user's never get in.
+    mounts: tuple[Path, ...] = ()  # Readable at their own paths.
+
+    @property
+    def name(self) -> str:
+        return digest([self.files, self.command, self.environment])
+
+
+class Limits(Frozen):
+    seconds: float
+    memory_mb: int
+    processes: int
+    disk_mb: int
+    output_mb: int
+
+
+class Exit(Frozen):
+    """How a job ended. A code of 0 says nothing about whether its result is good."""
+
+    code: int
+    cpu_seconds: float
+    wall_seconds: float
+    stopped: StopCause | None = None
+
+
+def python_job(*arguments: str, files: dict[str, str] | None = None) -> Job:
+    """A job for the Python that runs matlore, with its installed packages and nothing else of the user's."""
+    packages = [
+        Path(p) for p in sys.path if p.endswith(("site-packages", "dist-packages")) and Path(p).is_dir()
+    ]
+    return Job(
+        command=(str(Path(sys.executable).resolve()), "-B", "-s", *arguments),
+        files=files or {},
+        environment={"PYTHONPATH": os.pathsep.join(map(str, packages))},
+        mounts=(Path(sys.base_prefix).resolve(), *packages),
+    )
+
+
+def read_output(folder: Path, name: str) -> str:
+    """Text that a job wrote, or "" if it is missing, too large, behind a link or not a regular file."""
+    with ExitStack() as opened:
+        try:
+            descriptor = os.open(folder, os.O_RDONLY)
+            opened.callback(os.close, descriptor)
+            for part in PurePosixPath(name).parts:
+                # Non-blocking, or a named pipe would hang us.
+                descriptor = os.open(part, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=descriptor)
+                opened.callback(os.close, descriptor)
+        except OSError:
+            return ""
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_READ_BYTES:
+            return ""
+        with open(descriptor, encoding="utf-8", errors="replace", closefd=False) as file:
+            return file.read(MAX_READ_BYTES)

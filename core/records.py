@@ -1,0 +1,98 @@
+"""The small records that cross folder boundaries."""
+
+import hashlib
+import json
+import math
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Value = int | float | str
+Parameters = dict[str, Value]
+
+# Solver: changes only the path to the answer. Accuracy: changes how close it is. Model: changes the physics.
+ParameterClass = Literal["solver", "accuracy", "model"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Quantity(Frozen):
+    value: float
+    unit: str
+    uncertainty: float | None = None
+
+    def __str__(self) -> str:
+        """To the uncertainty's first digit, and to at most five significant ones."""
+        decimals = 4 - math.floor(math.log10(max(abs(self.value), 1)))
+        if self.uncertainty is None:
+            return f"{self.value:.{max(decimals, 2)}f} {self.unit}".strip()
+        decimals = max(min(decimals, -math.floor(math.log10(self.uncertainty or 1e-9))), 0)
+        rounded_up = max(math.ceil(self.uncertainty * 10**decimals), 1) / 10**decimals
+        return f"{self.value:.{decimals}f} ± {rounded_up:.{decimals}f} {self.unit}"
+
+
+def headline(values: dict[str, Quantity]) -> dict[str, Quantity]:
+    """The values that have an uncertainty, less the axes that only repeat another."""
+    shown: dict[str, Quantity] = {}
+    for name, quantity in values.items():
+        if quantity.uncertainty is not None and str(quantity) not in map(str, shown.values()):
+            shown[name] = quantity
+    return shown
+
+
+class Change(Frozen):
+    """One setting moved, with what moved it and why."""
+
+    parameter: str
+    old: Value | None
+    new: Value
+    parameter_class: ParameterClass
+    reason: str
+    rule: str  # A record's id, a symptom's name, "protocol NAME" or "--set".
+
+    def __str__(self) -> str:
+        return f"{self.parameter} {'unset' if self.old is None else self.old} → {self.new}"
+
+
+class Diagnosis(Frozen):
+    """What is wrong with an attempt. `symptom` names a row of a symptom table."""
+
+    symptom: str
+    message: str
+    suggested: Parameters = {}  # Values that the measurement itself points to.
+    excess: float | None = None  # Measured error over its tolerance: shows whether a remedy is helping.
+
+
+class Check(Frozen):
+    """One line of a rubric, as it came out."""
+
+    name: str
+    passed: bool
+    detail: str
+    remembered: str | None = None  # The id of the record whose evidence stood in for a test.
+
+
+class Evidence(Frozen):
+    """The measurements of a passed test, and the conditions under which they stand in for a new one."""
+
+    test: str
+    summary: str
+    conditions: Parameters
+    measured: dict[str, float]
+    record: str | None = None  # Set when it comes from the memory.
+
+
+class Theory(Frozen):
+    """The level of theory: what must be equal before two energies can be compared."""
+
+    engine: str
+    version: str
+    method: str
+    pseudopotentials: dict[str, str] = {}  # Element: "file name@sha256".
+
+
+def digest(content: object, length: int = 12) -> str:
+    """A short, stable hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:length]

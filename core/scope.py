@@ -1,0 +1,60 @@
+"""Which calculations a record speaks of."""
+
+from matlore.records import Frozen
+
+
+class Case(Frozen):
+    """One calculation, as far as scopes can tell calculations apart."""
+
+    task: str
+    engine: str
+    version: str
+    pseudopotentials: tuple[str, ...]
+    family: str
+    elements: tuple[str, ...]
+    material: str
+    metallic: bool | None  # Unknown counts as metallic, the harder case.
+
+
+class Scope(Frozen):
+    """A conjunction of conditions. One that is left empty holds for every case."""
+
+    task: str | None = None
+    engine: str | None = None
+    version: str | None = None
+    pseudopotentials: tuple[str, ...] = ()  # The case uses all of these files.
+    family: str | None = None
+    elements: tuple[str, ...] = ()  # The case contains all of these.
+    material: str | None = None
+    metallic: bool | None = None
+    excluded: tuple[str, ...] = ()  # Materials that proved to be counter-examples.
+
+    def covers(self, case: Case) -> bool:
+        return (
+            self.task in (None, case.task)
+            and self.engine in (None, case.engine)
+            and self.version in (None, case.version)
+            and self.family in (None, case.family)
+            and self.material in (None, case.material)
+            and self.metallic in (None, case.metallic is not False)
+            and set(self.pseudopotentials) <= set(case.pseudopotentials)
+            and set(self.elements) <= set(case.elements)
+            and case.material not in self.excluded
+        )
+
+    @property
+    def narrowness(self) -> int:
+        return len(self.model_dump(exclude_defaults=True, exclude={"excluded"}))
+
+    def __str__(self) -> str:
+        kind = {True: "metals", False: "non-metals", None: "crystals"}[self.metallic]
+        words = [self.material or f"{self.family or 'all'} {kind}"]
+        if self.elements and not self.material:
+            words.append("containing " + " and ".join(self.elements))
+        if self.pseudopotentials and not self.material:
+            words.append("that use " + " and ".join(file.split("@")[0] for file in self.pseudopotentials))
+        if self.engine:
+            words.append(f"on {self.engine}")
+        if self.excluded:
+            words.append(f"(except {', '.join(self.excluded)})")
+        return " ".join(words)

@@ -1,0 +1,88 @@
+"""Settings: from flags, then MATLORE_* variables, then config.toml in the home."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+import psutil
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from matlore.errors import MatloreError, nearest
+from matlore.job import Limits
+
+SandboxName = Literal["docker", "bubblewrap", "process"]
+FullPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="MATLORE_", env_ignore_empty=True, frozen=True)
+
+    home: FullPath = Field(default_factory=lambda: platformdirs.user_data_path("matlore"))
+    engines: FullPath = Field(default_factory=lambda: platformdirs.user_cache_path("matlore"))
+    engine: str = "emt"
+    pseudo_dir: FullPath | None = None
+    abacus_program: FullPath | None = None
+    sg15_url: str = "http://www.quantum-simulation.org/potentials/sg15_oncv/sg15_oncv_upf_2020-02-06.tar.gz"
+    sg15_sha256: str = "3f3bd74aa5d6e0b038218a6051bb99ed9469dc03d0f05b3ec8a523f0f7a7dff0"
+
+    sandbox: SandboxName | None = None
+    docker_base_image: str = "scratch"
+    cores: PositiveInt = Field(default_factory=_usable_cores)
+    job_seconds: PositiveFloat = 6 * 3600
+    job_memory_mb: PositiveInt = Field(default_factory=lambda: psutil.virtual_memory().total // 2**21)
+    job_processes: PositiveInt = 256
+    job_disk_mb: PositiveInt = 10_000
+    job_output_mb: PositiveInt = 100
+
+    max_attempts: PositiveInt = 12
+    max_core_hours: PositiveFloat = 24
+    server_idle_seconds: PositiveFloat = 1800
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            seconds=self.job_seconds,
+            memory_mb=self.job_memory_mb,
+            processes=self.job_processes,
+            disk_mb=self.job_disk_mb,
+            output_mb=self.job_output_mb,
+        )
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Flags that are None were not given."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        first = Settings(**given)
+        from_file = _read_config(first.home / "config.toml")
+        return Settings(**from_file | first.model_dump(include=first.model_fields_set))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = str(fault["loc"][0])
+        raise MatloreError(
+            f"The setting {name} cannot be {fault['input']!r}: {fault['msg'].lower()}. "
+            f"Correct it in the flag, in MATLORE_{name.upper()} or in config.toml."
+        ) from None
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    if not path.exists():
+        return {}
+    try:
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise MatloreError(f"Cannot read {path}: {error}. Correct the file, or move it away.") from None
+    config = {name.lower(): value for name, value in written.items()}
+    known = set(Settings.model_fields) - {"home"}
+    for name in config.keys() - known:
+        raise MatloreError(
+            f"{path} sets {name}, which is not a setting.{nearest(name, known)} Correct or remove it."
+        )
+    return config

@@ -1,0 +1,1 @@
+"""ABACUS: plane-wave density-functional theory."""

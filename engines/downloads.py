@@ -1,0 +1,75 @@
+"""Gets programs from conda-forge, and archives from the web."""
+
+import asyncio
+import hashlib
+import tarfile
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+from rich.console import Console
+from rich.progress import DownloadColumn, Progress
+
+from matlore.errors import MatloreError
+
+COMPLETE = (
+    ".matlore-complete"  # Written last, so that an interrupted download is never taken for a whole one.
+)
+
+
+def is_complete(folder: Path) -> bool:
+    return (folder / COMPLETE).exists()
+
+
+def install_from_conda_forge(package: str, prefix: Path) -> None:
+    import rattler
+
+    async def install() -> None:
+        cache = prefix.parent / "conda-cache"
+        with Console(stderr=True).status(f"Resolving {package}"):
+            records = await rattler.solve(
+                ["conda-forge"],
+                [package],
+                gateway=rattler.Gateway(cache_dir=cache / "index"),
+                virtual_packages=rattler.VirtualPackage.detect(),
+            )
+        await rattler.install(records, prefix, cache_dir=cache / "packages", show_progress=True)
+
+    try:
+        with ThreadPoolExecutor(1) as thread:  # The caller may have an event loop of its own.
+            thread.submit(asyncio.run, install()).result()
+    except Exception as error:  # rattler's errors share no base class.
+        raise MatloreError(
+            f"Could not install {package} from conda-forge: {str(error).splitlines()[0]}. "
+            "Check the network and the free disk space, or put your own build on the PATH."
+        ) from None
+    (prefix / COMPLETE).touch()
+
+
+def unpack_from_web(url: str, sha256: str, folder: Path, *, otherwise: str) -> None:
+    with tempfile.TemporaryFile() as archive:
+        try:
+            with (
+                httpx.stream("GET", url, follow_redirects=True, timeout=30) as response,
+                Progress(
+                    *Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True)
+                ) as bar,
+            ):
+                response.raise_for_status()
+                task = bar.add_task(folder.name, total=int(response.headers.get("content-length", 0)) or None)
+                for chunk in response.iter_raw():
+                    bar.advance(task, archive.write(chunk))
+        except httpx.HTTPError as error:
+            raise MatloreError(
+                f"Could not download {url}: {str(error).splitlines()[0]}. {otherwise}"
+            ) from None
+        archive.seek(0)
+        if (found := hashlib.file_digest(archive, "sha256").hexdigest()) != sha256:
+            raise MatloreError(
+                f"{url} has the checksum {found}, not {sha256}, so it was not used. {otherwise}"
+            )
+        archive.seek(0)
+        with tarfile.open(fileobj=archive) as tar:
+            tar.extractall(folder, filter="data")
+    (folder / COMPLETE).touch()

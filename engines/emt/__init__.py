@@ -1,0 +1,1 @@
+"""Effective-medium theory from ASE: instant, and only qualitative."""

@@ -1,0 +1,133 @@
+"""The Python API. The command line is a thin layer over it."""
+
+import getpass
+import os
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, get_args
+
+from matlore.agent.lab import Lab
+from matlore.agent.result import Result
+from matlore.errors import MatloreError, nearest
+from matlore.memory.records import RECORD, Fact, Kind, Provenance, Record, new_id
+from matlore.records import Value
+from matlore.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from matlore.agent.request import GivenStructure
+    from matlore.memory.search import Hit
+
+__all__ = ["MatloreError", "Memory", "run"]
+
+MAX_FACT_CHARACTERS = 20_000
+MAX_STRUCTURES = 10_000
+
+
+def run(
+    task: str,
+    *structures: "GivenStructure",
+    engine: str | None = None,
+    set: Mapping[str, Value] | None = None,
+    protocol: str | None = None,
+    sandbox: str | None = None,
+    dry_run: bool = False,
+    yes: bool = False,
+    home: str | os.PathLike[str] | None = None,
+) -> list[Result]:
+    """Runs a task on each structure, as `matlore run` does, and returns one result for each.
+
+    Bad input raises `MatloreError` before anything runs. A calculation that goes wrong does not raise:
+    look at its `status` and `warnings`. `yes` consents to downloading the engine.
+    """
+
+    def consent(downloads: str) -> None:
+        if not yes:
+            raise MatloreError(
+                f"This needs {downloads}. Pass yes=True to download, or run `matlore install` first."
+            )
+
+    settings = load_settings(home=home, engine=engine, sandbox=sandbox)
+    return run_with(settings, task, list(structures), set or {}, protocol, dry_run, consent, lambda _: None)
+
+
+def run_with(
+    settings: Settings,
+    task: str,
+    structures: "list[GivenStructure]",
+    pins: Mapping[str, Value],
+    protocol: str | None,
+    dry_run: bool,
+    consent: Callable[[str], None],
+    on_progress: Callable[[Result], None],
+) -> list[Result]:
+    from matlore.agent.conclusion import dry_result
+    from matlore.agent.plan import first_plan
+    from matlore.agent.request import Method, load_structures, make_request
+    from matlore.agent.retrieve import retrieve
+    from matlore.engines.registry import open_engine
+    from matlore.flows.batch import run_batch
+    from matlore.tasks.registry import open_task
+
+    if len(structures) > MAX_STRUCTURES:
+        raise MatloreError(f"One command takes at most {MAX_STRUCTURES} structures. Split the list.")
+    method = Method(open_task(task), open_engine(settings.engine, settings))
+    parsed, materials = method.parse_pins(pins), load_structures(structures)
+    if missing := method.engine.missing():
+        consent(" and ".join(missing))
+        method.engine.install()
+    lab = Lab(settings)
+    requests = [make_request(lab, method, label, material, parsed, protocol) for label, material in materials]
+    if not dry_run:
+        return run_batch(lab, method, requests, on_progress)
+    results = []
+    for request in requests:
+        recall = retrieve(lab, method, request)
+        results.append(dry_result(method, request, recall, first_plan(method, request, recall)))
+        on_progress(results[-1])
+    return results
+
+
+class Memory:
+    """What the lab knows: facts, guardrails, skills and episodes."""
+
+    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
+        self._ledger = Lab(load_settings(home=home)).ledger
+
+    def add(self, text: str) -> Record:
+        """Stores a fact, verbatim. The same text again returns the fact that is already there."""
+        if not text.strip() or len(text) > MAX_FACT_CHARACTERS:
+            raise MatloreError(
+                f"A fact needs 1 to {MAX_FACT_CHARACTERS} characters. Write it in a few sentences."
+            )
+        if text.encode(errors="replace").decode() != text:
+            raise MatloreError("The text is not valid UTF-8. Convert it, and add it again.")
+        with self._ledger.transaction() as ledger:
+            same = next((fact for fact in ledger.facts("note") if fact.text == text), None)
+            fact = Fact(id=new_id("fact"), text=text, provenance=Provenance(author=getpass.getuser()))
+            return same or ledger.add(fact, "written by a person")
+
+    def search(self, text: str, limit: int = 10) -> "list[Hit]":
+        """The best matches first, each with its `record`, its `score` and the `signals` that make it up."""
+        from matlore.memory.search import search
+
+        return search(self._ledger, text, max(limit, 0))
+
+    def show(self, record_id: str) -> Record:
+        with self._ledger.view() as view:
+            return view.get(record_id)
+
+    def history(self, record_id: str) -> list[tuple[Record, str]]:
+        """Every version of a record, oldest first, each with the reason for it."""
+        with self._ledger.view() as view:
+            return [
+                (RECORD.validate_python(event.payload), event.reason) for event in view.history(record_id)
+            ]
+
+    def list(self, kind: str | None = None) -> list[Record]:
+        """Every record, or those of one kind, the last changed first."""
+        kinds = get_args(Kind)
+        if kind and kind not in kinds:
+            raise MatloreError(
+                f"There is no kind {kind!r}.{nearest(kind, kinds)} Choose from: {', '.join(kinds)}."
+            )
+        with self._ledger.view() as view:
+            return [record for record in view.all() if kind in (None, record.kind)]

@@ -1,0 +1,182 @@
+"""Results and records for people to read. Users' text is printed as text, never as markup."""
+
+import re
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from types import TracebackType
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from matlore.agent.result import Result
+from matlore.memory.records import Record
+from matlore.memory.runs import LIVE
+from matlore.records import headline
+
+COLOURS = {
+    "ok": "green",
+    "partial": "yellow",
+    "needs_approval": "yellow",
+    "failed": "red",
+    "cancelled": "red",
+}
+out = Console(highlight=False, markup=False, emoji=False)
+err = Console(highlight=False, markup=False, emoji=False, stderr=True)
+Row = Sequence[object]
+
+
+def _plain(value: object) -> Text:
+    return (
+        value
+        if isinstance(value, Text)
+        else Text(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", str(value)))
+    )
+
+
+def table(rows: Iterable[Row], header: Sequence[str] = (), indent: int = 0) -> None:
+    grid = Table(*header, box=None, show_header=bool(header), pad_edge=False)
+    for row in rows:
+        grid.add_row(*map(_plain, row))
+    for column in grid.columns:
+        column.overflow = "fold"
+        column.no_wrap = column is not grid.columns[-1]
+    with out.capture() as captured:
+        out.print(Padding.indent(grid, indent))
+    out.file.write("".join(line.rstrip(" ") + "\n" for line in captured.get().splitlines()))
+
+
+def _status(result: Result) -> Text:
+    return Text(
+        "dry run" if result.dry_run else result.status, style=f"bold {COLOURS.get(result.status, '')}"
+    )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def show_result(result: Result, record: Callable[[str], Record], *, in_full: bool = False) -> None:
+    cost = f"{_count(result.attempts, 'attempt')}, {_count(result.engine_calls, 'engine call')}, {result.cpu_seconds:.1f} CPU s"
+    title = _plain(f"{result.task} {result.structure} ({result.family}) on {result.engine}: ")
+    out.print(title, _status(result), "" if result.dry_run else f"  {cost}", sep="", soft_wrap=True)
+    values = result.values if in_full else headline(result.values)
+    rows: list[Row] = [
+        (name.replace("_", " "), Text(str(value), style="bold")) for name, value in values.items()
+    ]
+    for attempt in result.history:
+        for change in attempt.changes:
+            label = (
+                "repaired"
+                if attempt.number > 1
+                else "reused"
+                if change.rule in result.guardrails_applied + result.reused
+                else "set"
+            )
+            label = f"attempt {attempt.number}" if in_full else label
+            rows.append((label, f"{change}: {change.reason} [{change.rule}]"))
+        if in_full and attempt.jobs:
+            rows.append((f"attempt {attempt.number}", "jobs " + " ".join(attempt.jobs)))
+    for check in result.checks:
+        if in_full or check.name == "spin" or check.remembered:
+            label = "failed" if not check.passed else "reused" if check.remembered else "checked"
+            rows.append(
+                (
+                    label,
+                    f"{check.name}: {check.detail}" + (f" [{check.remembered}]" if check.remembered else ""),
+                )
+            )
+    rows += [("learned", f"{(r := record(i)).kind}: {r.text} [{r.id}]") for i in result.learned]
+    rows += [(Text("warning", style="yellow"), warning) for warning in result.warnings]
+    rows += [("note", note) for note in result.notes]
+    if in_full or result.dry_run:
+        theory = result.theory
+        rows.append(
+            (
+                "theory",
+                ", ".join(
+                    [f"{theory.engine} {theory.version}", theory.method, *theory.pseudopotentials.values()]
+                ),
+            )
+        )
+        rows.append(("settings", " ".join(f"{name}={value}" for name, value in result.settings.items())))
+        rows.append(("fingerprint", result.fingerprint or "none yet"))
+    if in_full:
+        rows += [("sandbox", result.sandbox), ("flow run", result.flow_run_id)]
+    table(rows, indent=2)
+    if result.folder:  # Never folded, so that it can be copied.
+        contents = ", ".join([*(path.rpartition("/")[2] for path in result.files.values()), "jobs/"])
+        out.print(_plain(f"  {result.folder} holds {contents}"), soft_wrap=True)
+    out.print()
+
+
+def show_runs(results: Sequence[Result]) -> None:
+    rows = [
+        (
+            r.run_id,
+            r.task,
+            r.structure[-24:],
+            r.engine,
+            _status(r),
+            r.attempts,
+            r.engine_calls,
+            next(iter(headline(r.values).values()), ""),
+        )
+        for r in results
+    ]
+    table(rows, ["run", "task", "structure", "engine", "status", "attempts", "calls", "first value"])
+
+
+def show_record(record: Record) -> None:
+    def lines(value: object) -> str:
+        if isinstance(value, dict):
+            return "; ".join(
+                f"{key}: {lines(item)}" for key, item in value.items() if item not in (None, [], {}, "")
+            )
+        return "\n".join(map(lines, value)) if isinstance(value, list) else str(value)
+
+    fields = record.model_dump(mode="json", exclude={"finding": {"structure", "case"}}) | {
+        "scope": str(record.scope)
+    }
+    table((name, lines(value)) for name, value in fields.items() if value not in (None, [], {}, ""))
+
+
+class Progress:
+    """A live line for each running calculation on a terminal, and a plain line for each attempt elsewhere."""
+
+    def __init__(self, on_result: Callable[[Result], None]) -> None:
+        self._on_result = on_result
+        self._lines: dict[str | None, str] = {}
+        self._announced: dict[str | None, int] = {}
+        self._lock = threading.Lock()
+        self._spinner = err.status("Starting")
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._spinner.stop()
+
+    def __call__(self, result: Result) -> None:
+        with self._lock:
+            if result.dry_run or result.status not in LIVE:
+                self._lines.pop(result.run_id, None)
+                self._spinner.stop()
+                self._on_result(result)
+                return
+            line = (
+                f"{result.structure}: attempt {result.attempts}"
+                if result.attempts
+                else f"{result.structure}: starting"
+            )
+            if result.attempts > 1:
+                line += f" ({result.history[-1].changes[0]})"
+            if self._announced.get(result.run_id, 0) < result.attempts and not err.is_terminal:
+                self._announced[result.run_id] = result.attempts
+                err.print(_plain(line), soft_wrap=True)
+            self._lines[result.run_id] = f"{line}, {_count(result.engine_calls, 'engine call')} done"
+            self._spinner.update(_plain("\n".join(self._lines.values())))
+            self._spinner.start()

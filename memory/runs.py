@@ -1,0 +1,66 @@
+"""Runs, their states and their inputs. A live run holds a lease, so that a dead one can be told apart."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sql
+
+from matlore.errors import MatloreError
+from matlore.memory.database import Database, runs
+
+LEASE_SECONDS = 60
+LIVE = ("queued", "running")
+Document = dict[str, Any]
+
+
+class RunStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def submit(self, request: Document, result: Document) -> None:
+        row = {"id": result["run_id"], "status": result["status"], "request": request, "result": result}
+        with self._database.writing() as connection:
+            connection.execute(
+                runs.insert().values(submitted=time.time(), lease_until=time.time() + LEASE_SECONDS, **row)
+            )
+
+    def save(self, result: Document, within: sql.Connection | None = None) -> None:
+        statement = (
+            runs.update().filter_by(id=result["run_id"]).values(status=result["status"], result=result)
+        )
+        if within:
+            within.execute(statement)
+        else:
+            with self._database.writing() as connection:
+                connection.execute(statement)
+
+    def renew(self, run_ids: Sequence[str]) -> None:
+        with self._database.writing() as connection:
+            connection.execute(
+                runs.update().where(runs.c.id.in_(run_ids)).values(lease_until=time.time() + LEASE_SECONDS)
+            )
+
+    def _select(self, column: sql.Column[Any], *conditions: sql.ColumnElement[bool]) -> list[Document]:
+        with self._database.reading() as connection:
+            return list(connection.scalars(sql.select(column).where(*conditions).order_by(runs.c.submitted)))
+
+    def request(self, run_id: str) -> Document:
+        return self._select(runs.c.request, runs.c.id == run_id)[0]
+
+    def result(self, run_id: str) -> Document:
+        """By its id, or by a start of it that only one run has."""
+        found = self._select(runs.c.result, runs.c.id.startswith(run_id, autoescape=True))
+        if len(found) != 1:
+            count = "Several runs have ids that start with" if found else "There is no run"
+            raise MatloreError(f"{count} {run_id!r}. `matlore runs` shows the ids.")
+        return found[0]
+
+    def results(self) -> list[Document]:
+        return self._select(runs.c.result)
+
+    def live(self) -> list[Document]:
+        return self._select(runs.c.result, runs.c.status.in_(LIVE), runs.c.lease_until >= time.time())
+
+    def expired(self) -> list[Document]:
+        return self._select(runs.c.result, runs.c.status.in_(LIVE), runs.c.lease_until < time.time())

@@ -1,0 +1,92 @@
+"""The two sandboxes that are child processes: bubblewrap, and a plain process."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from matlore.job import Exit, Job, Limits
+from matlore.sandbox.contract import (
+    GRACE_SECONDS,
+    SYSTEM_PATHS,
+    SandboxUnavailable,
+    read_report,
+    supervised,
+)
+from matlore.settings import SandboxName
+
+SHARED_MEMORY_BYTES = 64 * 2**20  # MPI libraries need some. The same as Docker gives.
+
+
+class ChildHandle:
+    def __init__(self, wrapper: Sequence[str], job: Job, folder: Path, limits: Limits) -> None:
+        self._limits = limits
+        self._started = time.monotonic()
+        self._exit: Exit | None = None
+        self._child = subprocess.Popen(
+            [*wrapper, *job.command],
+            cwd=folder,
+            env=job.environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,  # Ctrl-C reaches matlore, which cancels the job in good order.
+        )
+
+    def poll(self) -> Exit | None:
+        overdue = time.monotonic() - self._started > self._limits.seconds + GRACE_SECONDS
+        if self._child.poll() is not None or overdue:
+            self.cancel()
+        return self._exit
+
+    def cancel(self) -> None:
+        if self._exit:
+            return
+        try:
+            report, _ = self._child.communicate(timeout=GRACE_SECONDS)  # Closes the lifeline.
+        except subprocess.TimeoutExpired:
+            report = b""
+        if not report:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+            self._child.wait()
+        self._exit = read_report(report, time.monotonic() - self._started, self._limits)
+
+
+class Process:
+    """Limits and a clean environment, but no isolation: only for inputs that matlore itself wrote."""
+
+    name: SandboxName = "process"
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+
+    def start(self, job: Job, folder: Path) -> ChildHandle:
+        job = supervised(job, self._limits, lifeline=True)
+        return ChildHandle(self._wrapper(job, folder), job, folder, self._limits)
+
+    def close(self) -> None:
+        """Nothing is kept between jobs."""
+
+    def _wrapper(self, job: Job, folder: Path) -> list[str]:
+        return []
+
+
+class Bubblewrap(Process):
+    name: SandboxName = "bubblewrap"
+
+    def _wrapper(self, job: Job, folder: Path) -> list[str]:
+        program = shutil.which("bwrap")
+        if not program:
+            raise SandboxUnavailable("bwrap is not on the PATH; install the package bubblewrap")
+        # As pid 1 the supervisor cannot be signalled by the job, and takes every process with it.
+        isolation = "--unshare-all --die-with-parent --new-session --cap-drop ALL --as-pid-1 --proc /proc"
+        devices = f"--dev /dev --size {SHARED_MEMORY_BYTES} --tmpfs /dev/shm --remount-ro /dev"
+        command = [program, *isolation.split(), *devices.split()]
+        for path in [*SYSTEM_PATHS, *job.mounts]:
+            command += ["--ro-bind", str(path), str(path)]
+        return [*command, "--bind", str(folder), "/job", "--chdir", "/job", "--remount-ro", "/"]

@@ -1,0 +1,1 @@
+"""The science: structures, recipes and their rubrics."""

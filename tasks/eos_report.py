@@ -1,0 +1,102 @@
+"""The values, their uncertainty and the plot of a finished equation of state."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from ase import Atoms
+
+from matlore.records import Quantity
+from matlore.tasks.chemistry import dft_caveats
+from matlore.tasks.contract import Outcome
+from matlore.tasks.curve import Curve, Shift
+from matlore.tasks.material import identify
+from matlore.tasks.relaxation import STRAIN_TOLERANCE, UNMEASURED_MARGIN, Point
+from matlore.tasks.series import Series, pressures_of, volumes_of
+
+# A metal sampled on a finite mesh can show a gap of about this size.
+SMALLEST_GAP_EV = 0.1
+
+
+def report(
+    series: Series, points: Sequence[Point], curve: Curve, structure: Atoms, shifts: Sequence[Shift]
+) -> None:
+    outcome, material, count = series.outcome, series.material, series.atom_count
+
+    def quantity(value: float, unit: str, relative_shifts: list[float]) -> Quantity:
+        return Quantity(value=value, unit=unit, uncertainty=value * math.hypot(*relative_shifts))
+
+    left_by_relaxation = UNMEASURED_MARGIN * STRAIN_TOLERANCE * series.relaxer.has_freedom
+    length_shifts = [left_by_relaxation, *(shift.length for shift in shifts)]
+    lengths = [quantity(length, "Å", length_shifts) for length in material.conventional_lengths(structure)]
+    outcome.values = {"lattice_constant": lengths[0]} if material.is_cubic else {}
+    outcome.values |= dict(zip("abc", lengths, strict=True)) | {
+        "volume_per_atom": quantity(curve.volume, "Å^3", [shift.volume for shift in shifts]),
+        "bulk_modulus": quantity(curve.modulus_gpa, "GPa", [shift.modulus for shift in shifts]),
+        "bulk_modulus_derivative": Quantity(value=curve.derivative, unit=""),
+        "total_energy": Quantity(value=curve.energy_ev, unit="eV/atom"),
+    }
+    volumes = volumes_of(points)
+    outcome.table = {
+        "volume_per_atom": volumes.tolist(),
+        "energy_per_atom": [point.output.energy_ev / count for point in points],
+        "pressure": pressures_of(points).tolist(),
+    }
+    if series.is_polarised:
+        moments = outcome.table["magnetic_moment"] = [
+            abs(point.output.moment_bohr) / count for point in points
+        ]
+        # Its uncertainty is only what the volume's implies.
+        spread = curve.volume * math.hypot(*(shift.volume for shift in shifts))
+        low, moment, high = np.interp(curve.volume + np.array([-spread, 0, spread]), volumes, moments)
+        outcome.values["magnetic_moment"] = Quantity(value=moment, unit="μB", uncertainty=abs(high - low) / 2)
+
+    outcome.structure = structure
+    outcome.best_start = {"scan_centre": round(curve.volume, 3)}
+    if material.size_is_guess:
+        outcome.transferable = {"volume_factor": curve.volume / material.volume_per_atom}
+    if (gap := points[len(points) // 2].output.gap_ev) is not None:
+        outcome.metallic = gap < SMALLEST_GAP_EV
+    if series.brief.parameter("cutoff"):
+        outcome.caveats += dft_caveats(material, structure)
+        outcome.notes.append(
+            "The uncertainty combines the shifts from cutoff, mesh, smearing and fit. "
+            "It leaves out the errors of the functional and the pseudopotential, which are usually larger."
+        )
+    else:
+        outcome.notes.append(
+            "The uncertainty is that of the fit. It leaves out the error of the potential itself."
+        )
+    if series.relaxer.has_freedom and (final := identify(structure)).space_group != material.space_group:
+        outcome.caveats.append(f"The crystal relaxed from {material.family} to {final.family}.")
+
+
+def plot(outcome: Outcome, title: str, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    names = ("volume_per_atom", "bulk_modulus", "bulk_modulus_derivative", "total_energy")
+    curve = Curve(*(outcome.values[name].value for name in names))
+    volumes = outcome.table["volume_per_atom"]
+    fine = np.linspace(volumes[0], volumes[-1], 100)
+    figure = Figure(figsize=(6, 6))
+    figure.subplots_adjust(left=0.14, right=0.96, top=0.9, bottom=0.09, hspace=0.07)
+    energy, pressure = figure.subplots(2, sharex=True, height_ratios=[3, 2])
+    energy.plot(fine, 1000 * (curve.energy(fine) - curve.energy_ev), label="Birch-Murnaghan fit")
+    energy.plot(
+        volumes,
+        1000 * (np.array(outcome.table["energy_per_atom"]) - curve.energy_ev),
+        "o",
+        label="calculated",
+    )
+    energy.set(
+        ylabel="energy (meV/atom)",
+        title=f"{title}\nV₀ = {curve.volume:.3f} Å³, B = {curve.modulus_gpa:.1f} GPa",
+    )
+    energy.legend()
+    pressure.plot(fine, curve.pressure_gpa(fine), label="from the fit")
+    pressure.plot(volumes, outcome.table["pressure"], "o", label="engine's stress")
+    pressure.axhline(0, color="grey", linewidth=0.5)
+    pressure.set(xlabel="volume (Å³/atom)", ylabel="pressure (GPa)")
+    pressure.legend()
+    figure.savefig(path, dpi=120)

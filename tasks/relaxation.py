@@ -1,0 +1,149 @@
+"""Relaxes at fixed volume whatever symmetry leaves free, by quasi-Newton steps on single-point calculations.
+
+It is done here and not by each engine because what it learns of the curvature is worth keeping: the next
+volume, or the next attempt, then needs a step or none, and a convergence test can turn a change of stress
+into a change of shape without relaxing again.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from ase import Atoms
+from ase.spacegroup.symmetrize import prep_symmetry, symmetrize_rank1, symmetrize_rank2
+from ase.units import GPa
+from scipy.linalg import expm
+
+from matlore.engines.contract import Array, Output
+
+# A relaxation ends when the next step would be this small. That step is still added to the reported shape.
+STRAIN_TOLERANCE = 1e-3
+FORCE_TOLERANCE_EV_PER_ANGSTROM = 0.01
+# Until a step has measured the curvature, a small predicted step proves much less.
+UNMEASURED_MARGIN = 0.1
+LONGEST_STRAIN_STEP, LONGEST_MOVE_ANGSTROM = 0.06, 0.2
+TYPICAL_SPRING_EV_PER_ANGSTROM2 = 10
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Nine components of a strain that keeps the volume, then each atom's displacement."""
+
+    volume: float  # Per atom.
+    coordinates: Array
+    hessian: Array | None = None  # None until a step has measured it.
+
+
+@dataclass(frozen=True)
+class Point:
+    shape: Shape
+    output: Output
+    relaxed: bool
+
+
+def interpolate(known: Sequence[Shape], volume: float) -> Shape:
+    """The best start at `volume` from the two nearest known shapes."""
+    nearest, *others = sorted(known, key=lambda shape: abs(shape.volume - volume))
+    if not others or nearest.volume == volume:
+        return replace(nearest, volume=volume)
+    share = (volume - nearest.volume) / (others[0].volume - nearest.volume)
+    coordinates = nearest.coordinates + np.clip(share, -1, 1) * (others[0].coordinates - nearest.coordinates)
+    return Shape(volume, coordinates, nearest.hessian)
+
+
+class Relaxer:
+    def __init__(self, crystal: Atoms) -> None:
+        self._crystal = crystal
+        self._symmetry = prep_symmetry(crystal, symprec=1e-5)
+        noise = np.random.default_rng(0).normal(size=9 + 3 * len(crystal))
+        self.has_freedom = bool(np.abs(self._allowed(noise)).max() > 1e-6)
+
+    def _allowed(self, vector: Array) -> Array:
+        """The part of a step or a gradient that keeps the symmetry and the volume."""
+        cell = self._crystal.cell.array
+        strain = vector[:9].reshape(3, 3)
+        strain = symmetrize_rank2(cell, np.linalg.inv(cell), (strain + strain.T) / 2, self._symmetry[0])
+        moves = symmetrize_rank1(cell, np.linalg.inv(cell), vector[9:].reshape(-1, 3), *self._symmetry)
+        return np.concatenate(
+            [(strain - np.trace(strain) / 3 * np.eye(3)).flat, (moves - moves.mean(axis=0)).flat]
+        )
+
+    def unstrained(self, volume: float) -> Shape:
+        return Shape(volume, np.zeros(9 + 3 * len(self._crystal)))
+
+    def atoms(self, shape: Shape) -> Atoms:
+        atoms: Atoms = self._crystal.copy()
+        atoms.positions += shape.coordinates[9:].reshape(-1, 3)
+        scale = (shape.volume * len(atoms) / atoms.get_volume()) ** (1 / 3)
+        atoms.set_cell(scale * atoms.cell.array @ expm(shape.coordinates[:9].reshape(3, 3)), scale_atoms=True)
+        return atoms
+
+    def _gradient(self, shape: Shape, output: Output) -> Array:
+        on_strain = output.stress_gpa * GPa * shape.volume * len(self._crystal)
+        on_atoms = -output.forces_ev_per_angstrom @ expm(shape.coordinates[:9].reshape(3, 3))
+        return self._allowed(np.concatenate([on_strain.flat, on_atoms.flat]))
+
+    def _hessian(self, shape: Shape, modulus_gpa: float) -> Array:
+        if shape.hessian is not None:
+            return shape.hessian
+        # Twice the shear modulus is about the bulk modulus in most solids.
+        on_strain = modulus_gpa * GPa * shape.volume * len(self._crystal)
+        return np.diag([on_strain] * 9 + [TYPICAL_SPRING_EV_PER_ANGSTROM2] * 3 * len(self._crystal))
+
+    def _step(self, shape: Shape, output: Output, modulus_gpa: float) -> Array:
+        if not self.has_freedom:
+            return np.zeros_like(shape.coordinates)
+        return -self._allowed(
+            np.linalg.solve(self._hessian(shape, modulus_gpa), self._gradient(shape, output))
+        )
+
+    def at_rest(self, shape: Shape, output: Output, modulus_gpa: float) -> Shape:
+        """Where the forces and stress of `output`, calculated at `shape`, say that the minimum lies."""
+        return replace(shape, coordinates=shape.coordinates + self._step(shape, output, modulus_gpa))
+
+    def _is_relaxed(self, shape: Shape, output: Output, modulus_gpa: float) -> bool:
+        margin = UNMEASURED_MARGIN if shape.hessian is None else 1
+        strain = np.abs(self._step(shape, output, modulus_gpa)[:9]).max()
+        force = np.abs(self._gradient(shape, output)[9:]).max()
+        return bool(strain < margin * STRAIN_TOLERANCE and force < FORCE_TOLERANCE_EV_PER_ANGSTROM)
+
+    def _advanced(self, point: Point, modulus_gpa: float) -> Shape:
+        step = self._step(point.shape, point.output, modulus_gpa)
+        step /= max(
+            1, np.abs(step[:9]).max() / LONGEST_STRAIN_STEP, np.abs(step[9:]).max() / LONGEST_MOVE_ANGSTROM
+        )
+        return replace(point.shape, coordinates=point.shape.coordinates + step)
+
+    def _with_curvature(self, before: Point, shape: Shape, output: Output, modulus_gpa: float) -> Shape:
+        """A BFGS update with Powell's damping, which keeps the Hessian positive on a noisy or concave stretch."""
+        hessian = self._hessian(shape, modulus_gpa)
+        step = shape.coordinates - before.shape.coordinates
+        change, expected = (
+            self._gradient(shape, output) - self._gradient(before.shape, before.output),
+            hessian @ step,
+        )
+        if step @ change < 0.2 * (step @ expected):
+            weight = 0.8 * (step @ expected) / (step @ expected - step @ change)
+            change = weight * change + (1 - weight) * expected
+        update = np.outer(change, change) / (step @ change) - np.outer(expected, expected) / (step @ expected)
+        return replace(shape, hessian=hessian + update)
+
+    def relax(
+        self,
+        starts: Sequence[Point],
+        calculate: Callable[[Sequence[Shape]], list[Output]],
+        modulus_gpa: float,
+        max_steps: int,
+    ) -> list[Point]:
+        """Steps all points side by side. The calculation at the start counts as the first step."""
+        points = [replace(p, relaxed=self._is_relaxed(p.shape, p.output, modulus_gpa)) for p in starts]
+        for _ in range(max_steps - 1):
+            moving = {
+                index: self._advanced(p, modulus_gpa) for index, p in enumerate(points) if not p.relaxed
+            }
+            if not moving:
+                break
+            for (index, moved), output in zip(moving.items(), calculate(list(moving.values())), strict=True):
+                shape = self._with_curvature(points[index], moved, output, modulus_gpa)
+                points[index] = Point(shape, output, self._is_relaxed(shape, output, modulus_gpa))
+        return points

@@ -1,0 +1,136 @@
+"""One attempt's calculations of one crystal, and the rubric's record of them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from matlore.engines.contract import Array, Calculation, Mesh, Output
+from matlore.engines.parameters import Role
+from matlore.records import Check, Diagnosis, Evidence, Parameters, Value, digest
+from matlore.tasks.chemistry import starting_moments
+from matlore.tasks.contract import Brief, Calculate, Outcome
+from matlore.tasks.curve import Curve, estimate
+from matlore.tasks.relaxation import Point, Relaxer, Shape
+
+BOHR = 0.529177  # Å
+# For what hardly depends on the mesh, such as the error of the cutoff. A sixth of the k-points of a first scan.
+PILOT_SPACING_PER_BOHR = 0.33
+
+
+class NeedsRepair(Exception):
+    """Ends an attempt early: the rest of it would be paid for and thrown away."""
+
+
+class Series:
+    def __init__(self, brief: Brief, calculate: Calculate) -> None:
+        self.brief, self.material, self._calculate = brief, brief.material, calculate
+        self.relaxer = Relaxer(brief.material.atoms())
+        self.outcome = Outcome(evidence=[evidence for evidence in brief.evidence if not evidence.record])
+        self.settings = {name: value for name, value in brief.settings.items() if name in brief.parameters}
+        self.atom_count = len(brief.material.symbols)
+
+    def value(self, role: Role) -> Value | None:
+        parameter = self.brief.parameter(role)
+        return self.settings.get(parameter.name) if parameter else None
+
+    def name(self, role: Role) -> str:
+        parameter = self.brief.parameter(role)
+        return parameter.name if parameter else role
+
+    @property
+    def is_polarised(self) -> bool:
+        return self.value("spin") == 2
+
+    def mesh_for(self, spacing_per_bohr: float) -> Mesh:
+        """From the cell as it was given, so that neither the volume nor a relaxation can change it."""
+        lengths = 2 * math.pi * BOHR * self.material.atoms().cell.reciprocal().lengths()
+        first, second, third = (math.ceil(round(length / spacing_per_bohr, 6)) for length in lengths)
+        return first, second, third
+
+    @property
+    def mesh(self) -> Mesh | None:
+        if "kpts" in self.settings:
+            first, second, third = map(int, str(self.settings["kpts"]).split())
+            return first, second, third
+        spacing = self.value("mesh")
+        return self.mesh_for(float(spacing)) if spacing else None
+
+    @property
+    def pilot_mesh(self) -> Mesh:
+        return self.mesh_for(PILOT_SPACING_PER_BOHR)
+
+    def calculation(self, shape: Shape, *, mesh: Mesh | None = None, **changed: Value) -> Calculation:
+        """With the attempt's settings, or as a test with another mesh or other settings."""
+        settings, atoms = self.settings | changed, self.relaxer.atoms(shape)
+        if settings.get(self.name("spin")) == 2:
+            atoms.set_initial_magnetic_moments(starting_moments(atoms))
+        return Calculation(atoms, settings, mesh or self.mesh, is_test=bool(mesh or changed))
+
+    def calculate(self, calculations: Sequence[Calculation]) -> list[Output]:
+        return self._calculate(calculations)
+
+    def relaxed(self, starts: Sequence[Shape]) -> list[Point]:
+        """`starts` are in order of volume."""
+
+        def at(shapes: Sequence[Shape]) -> list[Output]:
+            return self.calculate([self.calculation(shape) for shape in shapes])
+
+        points = [
+            Point(shape, output, relaxed=False) for shape, output in zip(starts, at(starts), strict=True)
+        ]
+        return self.relaxer.relax(
+            points, at, rough_curve(points).modulus_gpa, int(self.value("relax_steps") or 1)
+        )
+
+    def conditions(self, *, any_value_of: Sequence[str], **others: Value) -> Parameters:
+        """What evidence must share with this attempt: all that can move a result, but for `any_value_of`."""
+        relevant = {
+            name: value
+            for name, value in self.settings.items()
+            if self.brief.parameters[name].parameter_class != "solver" and name not in any_value_of
+        }
+        return relevant | others | {"theory": digest(self.brief.theory.model_dump())}
+
+    def known(self, test: str, conditions: Parameters) -> Evidence | None:
+        candidates = [*self.outcome.evidence[::-1], *self.brief.evidence]
+        return next((e for e in candidates if e.test == test and e.conditions == conditions), None)
+
+    def note_evidence(self, evidence: Evidence) -> None:
+        others = [
+            e for e in self.outcome.evidence if (e.test, e.conditions) != (evidence.test, evidence.conditions)
+        ]
+        self.outcome.evidence = [*others, evidence]
+
+    def passed(self, name: str, detail: str, remembered: str | None = None) -> None:
+        self._note_check(Check(name=name, passed=True, detail=detail, remembered=remembered))
+
+    def failed(self, name: str, diagnosis: Diagnosis, *, hopeless: bool = False) -> None:
+        """Returns only if nothing can repair it and the values are still worth having."""
+        self._note_check(Check(name=name, passed=False, detail=diagnosis.message))
+        self.outcome.diagnoses = [
+            *(d for d in self.outcome.diagnoses if d.symptom != diagnosis.symptom),
+            diagnosis,
+        ]
+        if hopeless or diagnosis.symptom not in self.brief.beyond_repair:
+            raise NeedsRepair
+
+    def _note_check(self, check: Check) -> None:
+        self.outcome.checks = [*(other for other in self.outcome.checks if other.name != check.name), check]
+
+
+def volumes_of(points: Sequence[Point]) -> Array:
+    return np.array([point.shape.volume for point in points])
+
+
+def pressures_of(points: Sequence[Point]) -> Array:
+    return np.array([point.output.pressure_gpa for point in points])
+
+
+def rough_curve(points: Sequence[Point]) -> Curve:
+    ends = [points[0], points[-1]]
+    return estimate(volumes_of(ends), pressures_of(ends))
+
+
+def spell(mesh: Mesh | None) -> str:
+    return "×".join(map(str, mesh or ()))
