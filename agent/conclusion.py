@@ -29,11 +29,7 @@ class Trace:
     @property
     def status(self) -> Status:
         status = self.verdict.status or "failed"
-        return (
-            "partial"
-            if status == "ok" and any(lesson.changed_the_state for lesson in self.lessons)
-            else status
-        )
+        return "partial" if status == "ok" and any(lesson.changed_the_state for lesson in self.lessons) else status
 
 
 def blank_result(request: Request, run_id: str | None, sandbox: str | None) -> Result:
@@ -55,9 +51,7 @@ def _fingerprint(method: Method, request: Request, settings: Parameters) -> str:
     """Equal for different elements from one library. `theory` has each file's own hash."""
     theory = request.theory
     library = {file.split("@")[0][len(element) :] for element, file in theory.pseudopotentials.items()}
-    return digest(
-        [theory.engine, theory.version, theory.method, sorted(library), method.affecting_result(settings)]
-    )
+    return digest([theory.engine, theory.version, theory.method, sorted(library), method.affecting_result(settings)])
 
 
 def _from_memory(recall: Recall, first: Plan) -> dict[str, list[str]]:
@@ -113,9 +107,7 @@ def _write_files(method: Method, trace: Trace, folder: Path) -> dict[str, str]:
 
 def summarise(attempts: Sequence[Attempt]) -> list[AttemptSummary]:
     return [
-        AttemptSummary(
-            number=a.plan.number, changes=list(a.plan.changes), diagnoses=a.outcome.diagnoses, jobs=a.jobs
-        )
+        AttemptSummary(number=a.plan.number, changes=list(a.plan.changes), diagnoses=a.outcome.diagnoses, jobs=a.jobs)
         for a in attempts
     ]
 
@@ -124,9 +116,7 @@ def conclude(method: Method, trace: Trace, so_far: Result, folder: Path) -> Resu
     first, last = trace.attempts[0].plan, trace.attempts[-1]
     outcome, from_memory = last.outcome, _from_memory(trace.recall, first)
     from_memory["reused"] += [check.remembered for check in outcome.checks if check.remembered]
-    caveats = (
-        [*outcome.caveats, *method.engine.caveats(trace.request.material.elements)] if outcome.values else []
-    )
+    caveats = [*outcome.caveats, *method.engine.caveats(trace.request.material.elements)] if outcome.values else []
     isolation = [NO_ISOLATION] * (so_far.sandbox == "process")
     return so_far.model_copy(
         update={

@@ -21,18 +21,14 @@ def _own_scope(parameter: Parameter, case: Case) -> Scope:
 
 def _first_scopes(parameter: Parameter, case: Case) -> list[Scope]:
     """A cutoff belongs to its files wherever they are used, and is also the best start for its family."""
-    family = Scope(
-        task=case.task, engine=case.engine, family=case.family, metallic=case.metallic is not False
-    )
+    family = Scope(task=case.task, engine=case.engine, family=case.family, metallic=case.metallic is not False)
     if parameter.belongs_to == "family":
         return [family]
     return [_own_scope(parameter, case), *[family] * (parameter.belongs_to == "pseudopotential")]
 
 
 def _text(change: Change, scope: Scope, first: Justification) -> str:
-    return (
-        f"For {scope}, start with {change.parameter}={change.new}. Seen on {first.material}: {first.failure}."
-    )
+    return f"For {scope}, start with {change.parameter}={change.new}. Seen on {first.material}: {first.failure}."
 
 
 class Guardrails:
@@ -96,9 +92,7 @@ class Guardrails:
             scope = self._with_exceptions(parameter, change.new, wider)
             if rule:
                 reason = (
-                    "widened: the same lesson in a second family"
-                    if rule.scope.family != scope.family
-                    else "seen again"
+                    "widened: the same lesson in a second family" if rule.scope.family != scope.family else "seen again"
                 )
                 self._revise(
                     rule,
@@ -110,9 +104,7 @@ class Guardrails:
             else:
                 self._add(change, scope, (justification,), f"a repair cured {case.material}")
 
-    def _same_lesson(
-        self, parameter: Parameter, change: Change, scope: Scope
-    ) -> tuple[Guardrail | None, Scope]:
+    def _same_lesson(self, parameter: Parameter, change: Change, scope: Scope) -> tuple[Guardrail | None, Scope]:
         """The record that this lesson adds to, if there is one, and the scope that it should then have."""
         for rule in self._about(parameter.name):
             # A material has one value at a time. Elsewhere each value is a lesson of its own.
@@ -132,8 +124,7 @@ class Guardrails:
         too_wide = [
             rule
             for rule in in_force
-            if rule.change.new != enough
-            and parameter.tightness(rule.change.new) >= parameter.tightness(enough)
+            if rule.change.new != enough and parameter.tightness(rule.change.new) >= parameter.tightness(enough)
         ]
         reason = f"{name}={enough} was enough for {case.material}"
         for rule in too_wide:
@@ -142,6 +133,4 @@ class Guardrails:
         if too_wide and enough != parameter.start and all(rule.change.new != enough for rule in in_force):
             parent = too_wide[0]
             change = parent.change.model_copy(update={"new": enough})
-            self._add(
-                change, _own_scope(parameter, case), parent.evidence, f"split from {parent.id}: {reason}"
-            )
+            self._add(change, _own_scope(parameter, case), parent.evidence, f"split from {parent.id}: {reason}")

@@ -18,20 +18,10 @@ class Jobs:
     """The jobs of one run. Those of other runs are never reused."""
 
     def __init__(
-        self,
-        engine: Engine,
-        folder: Path,
-        run_jobs: RunJobs,
-        max_core_hours: float,
-        on_job: Callable[[], None],
+        self, engine: Engine, folder: Path, run_jobs: RunJobs, max_core_hours: float, on_job: Callable[[], None]
     ) -> None:
         self._on_job = on_job
-        self._engine, self._folder, self._run_jobs, self._max_core_hours = (
-            engine,
-            folder,
-            run_jobs,
-            max_core_hours,
-        )
+        self._engine, self._folder, self._run_jobs, self._max_core_hours = (engine, folder, run_jobs, max_core_hours)
         self._sealed: dict[str, Exit] = {}
         self._spans: list[tuple[float, float]] = []
         self.engine_calls = 0
@@ -57,11 +47,7 @@ class Jobs:
         jobs = [self._engine.write(group) for group in groups]
         self.touched += [job.name for job in jobs]
         self._run(
-            {
-                job.name: (job, len(g))
-                for job, g in zip(jobs, groups, strict=True)
-                if job.name not in self._sealed
-            }
+            {job.name: (job, len(g)) for job, g in zip(jobs, groups, strict=True) if job.name not in self._sealed}
         )
         outputs, failures = [], []
         for job, group in zip(jobs, groups, strict=True):

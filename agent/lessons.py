@@ -17,7 +17,7 @@ ABOUT_THE_PHYSICS = ("antiferromagnetism_untried", "other_spin_order_lower")
 
 @dataclass(frozen=True)
 class Lesson:
-    change: Change  # From the value that first failed to the one that passed. Its rule is the symptom.
+    change: Change  # From the last value that failed to the one that passed. Its rule is the symptom.
     failing_attempt: int
     control: str | None = None
     changed_the_state: bool = False
@@ -25,9 +25,7 @@ class Lesson:
 
 def is_converged(attempt: Attempt) -> bool:
     outcome = attempt.outcome
-    return bool(outcome.values) and all(
-        diagnosis.symptom in ABOUT_THE_PHYSICS for diagnosis in outcome.diagnoses
-    )
+    return bool(outcome.values) and all(diagnosis.symptom in ABOUT_THE_PHYSICS for diagnosis in outcome.diagnoses)
 
 
 def _cures(method: Method, attempts: Sequence[Attempt]) -> list[Lesson]:
@@ -38,11 +36,10 @@ def _cures(method: Method, attempts: Sequence[Attempt]) -> list[Lesson]:
         for repair in attempt.plan.changes:
             if repair.rule in method.symptoms and repair.rule not in remaining:
                 final = last.outcome.best_start.get(repair.parameter, last.plan.settings[repair.parameter])
-                found.setdefault(
-                    repair.parameter,
-                    Lesson(repair.model_copy(update={"new": final}), attempt.plan.number - 1),
-                )
-    return [lesson for lesson in found.values() if lesson.change.new != lesson.change.old]
+                found[repair.parameter] = Lesson(repair.model_copy(update={"new": final}), attempt.plan.number - 1)
+    first = attempts[0].plan.settings
+    # What ended where it began, or at the last value that failed, was undone.
+    return [lesson for name, lesson in found.items() if lesson.change.new not in (first.get(name), lesson.change.old)]
 
 
 def _controlled(method: Method, lesson: Lesson, jobs: Jobs) -> Lesson | None:

@@ -25,12 +25,7 @@ class Plan:
 def change(parameter: Parameter, settings: Parameters, new: Value, rule: str, reason: str) -> Change:
     old = settings.get(parameter.name, parameter.default)
     return Change(
-        parameter=parameter.name,
-        old=old,
-        new=new,
-        parameter_class=parameter.parameter_class,
-        rule=rule,
-        reason=reason,
+        parameter=parameter.name, old=old, new=new, parameter_class=parameter.parameter_class, rule=rule, reason=reason
     )
 
 
@@ -60,23 +55,15 @@ def _winners(method: Method, guardrails: Sequence[Guardrail]) -> list[Guardrail]
             return False
 
     # Of two equals the later stays, and the ledger lists the newest first.
-    return list(
-        {
-            rule.change.parameter: rule for rule in sorted(filter(is_valid, guardrails[::-1]), key=rank)
-        }.values()
-    )
+    return list({rule.change.parameter: rule for rule in sorted(filter(is_valid, guardrails[::-1]), key=rank)}.values())
 
 
 def _starting_values(request: Request, recall: Recall) -> list[tuple[Parameters, str, str]]:
     """Values, their record and the reason. They give way to guardrails and pins."""
     if recall.earlier and (finding := recall.earlier.finding):
-        return [
-            (finding.best_start, recall.earlier.id, f"where the last run of {recall.case.material} ended")
-        ]
+        return [(finding.best_start, recall.earlier.id, f"where the last run of {recall.case.material} ended")]
     if recall.skill and request.material.size_is_guess:
-        return [
-            (recall.skill.parameters, recall.skill.id, f"the median of earlier {recall.case.family} crystals")
-        ]
+        return [(recall.skill.parameters, recall.skill.id, f"the median of earlier {recall.case.family} crystals")]
     return []
 
 
@@ -106,10 +93,7 @@ def first_plan(method: Method, request: Request, recall: Recall) -> Plan:
             proposals.append(f"Guardrail {rule.id} proposes {name}={value}, but {name} {held[name]}.")
         else:
             put(
-                name,
-                value,
-                rule.id,
-                f"{method.symptoms[rule.symptom].cause} for {rule.evidence[0].material} otherwise",
+                name, value, rule.id, f"{method.symptoms[rule.symptom].cause} for {rule.evidence[0].material} otherwise"
             )
             inherited.add(name)
 

@@ -1,6 +1,6 @@
 """Step 4: judge the attempt, and choose a repair within the trust rules."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from matlore.agent.act import Attempt
@@ -42,9 +42,7 @@ def _by_precedent(lab: Lab, method: Method, symptom: Symptom, family: str) -> li
                 standing[record.change.parameter] = standing.get(record.change.parameter, 0) + hit.score
             elif isinstance(record, Fact) and record.symptom == symptom.name:
                 standing |= {name: standing.get(name, 0) - hit.score for name in record.tried}
-    return sorted(
-        symptom.remedies, key=lambda r: -standing.get(getattr(method.find(r.parameter), "name", ""), 0)
-    )
+    return sorted(symptom.remedies, key=lambda r: -standing.get(getattr(method.find(r.parameter), "name", ""), 0))
 
 
 def _candidate(method: Method, plan: Plan, diagnosis: Diagnosis, remedy: Remedy) -> Change | None:
@@ -63,27 +61,23 @@ def _candidate(method: Method, plan: Plan, diagnosis: Diagnosis, remedy: Remedy)
     return change(parameter, plan.settings, new, diagnosis.symptom, explain(method, diagnosis))
 
 
-def futile_repairs(attempts: Sequence[Attempt], symptom: str) -> list[Change]:
-    """Changes made for this symptom, after which it came back nearly as strong."""
-    excess = [
-        next((d.excess or 1 for d in a.outcome.diagnoses if d.symptom == symptom), None) for a in attempts
-    ]
+def _futile_repairs(attempts: Sequence[Attempt], symptom: str) -> list[Change]:
+    """Dearer settings that left the symptom nearly as strong. Solver remedies are cheap, and add up instead."""
+    excess = [next((d.excess or 1 for d in a.outcome.diagnoses if d.symptom == symptom), None) for a in attempts]
     return [
         repair
         for before, after, attempt in zip(excess, excess[1:], attempts[1:], strict=False)
         if before and after and after > HELPING * before
         for repair in attempt.plan.changes[:1]
-        if repair.rule == symptom
+        if repair.rule == symptom and repair.parameter_class == "accuracy"
     ]
 
 
-def _repair(
-    lab: Lab, method: Method, family: str, attempts: Sequence[Attempt], diagnosis: Diagnosis
-) -> Verdict:
+def _repair(lab: Lab, method: Method, family: str, attempts: Sequence[Attempt], diagnosis: Diagnosis) -> Verdict:
     plan, symptom = attempts[-1].plan, method.symptoms[diagnosis.symptom]
     remedies = _by_precedent(lab, method, symptom, family)
     candidates = [c for remedy in remedies if (c := _candidate(method, plan, diagnosis, remedy))]
-    futile = futile_repairs(attempts, symptom.name) if len(symptom.remedies) > 1 else []
+    futile = _futile_repairs(attempts, symptom.name) if len(symptom.remedies) > 1 else []
     # What did not help is taken back, so that it neither costs time nor is learned as the cure.
     undone = [
         change(method.parameters[last.parameter], plan.settings, last.old, "undo", "it did not help")
@@ -95,17 +89,11 @@ def _repair(
         name, repairs = candidate.parameter, [candidate, *undone]
         settings = plan.settings | {repair.parameter: repair.new for repair in repairs}
         if name in plan.held:
-            obstacles.append(
-                f"{name} {plan.held[name]}, so it stays; matlore would have tried {candidate.new}."
-            )
+            obstacles.append(f"{name} {plan.held[name]}, so it stays; matlore would have tried {candidate.new}.")
         elif candidate.parameter_class == "model" and not symptom.settled_by_test:
-            obstacles.append(
-                f"{candidate} changes the physics; to approve it, add --set {name}={candidate.new}."
-            )
+            obstacles.append(f"{candidate} changes the physics; to approve it, add --set {name}={candidate.new}.")
             awaits_approval = True
-        elif any(last.parameter == name for last in futile) or any(
-            a.plan.settings == settings for a in attempts
-        ):
+        elif any(last.parameter == name for last in futile) or any(a.plan.settings == settings for a in attempts):
             obstacles.append(f"Changing {name} did not cure it.")
         elif plan.number >= lab.settings.max_attempts:
             obstacles.append(f"The limit of {plan.number} attempts was reached; raise MATLORE_MAX_ATTEMPTS.")
@@ -118,6 +106,12 @@ def _repair(
     return Verdict(None, beyond_repair={symptom.name: advice}, awaits_approval=awaits_approval)
 
 
+def _follows_from(method: Method, symptom: str, unrepaired: Iterable[str]) -> bool:
+    """Whether its first remedy is one that another fault already needed in vain. Others would treat the wrong cause."""
+    first = method.symptoms[symptom].remedies[:1]
+    return bool(first) and any(method.symptoms[other].remedies[:1] == first for other in unrepaired)
+
+
 def reflect(lab: Lab, method: Method, family: str, attempts: Sequence[Attempt], before: Verdict) -> Verdict:
     """`before` is the verdict on the attempt before. The exit code of a job decides nothing here."""
     outcome = attempts[-1].outcome
@@ -125,6 +119,8 @@ def reflect(lab: Lab, method: Method, family: str, attempts: Sequence[Attempt], 
     # A recipe stops at the first fault that may yet be repaired, so there is at most one.
     for diagnosis in outcome.diagnoses:
         if diagnosis.symptom not in beyond_repair:
+            if _follows_from(method, diagnosis.symptom, beyond_repair):
+                return Verdict(None, [], beyond_repair | {diagnosis.symptom: ""}, awaits_approval)
             verdict = _repair(lab, method, family, attempts, diagnosis)
             awaits_approval |= verdict.awaits_approval
             return Verdict(None, verdict.repairs, beyond_repair | verdict.beyond_repair, awaits_approval)

@@ -49,18 +49,10 @@ class Method:
         return next((p for p in self.parameters.values() if name_or_role in (p.name, p.role)), None)
 
     def affecting_result(self, settings: Parameters) -> Parameters:
-        return {
-            name: value
-            for name, value in settings.items()
-            if self.parameters[name].parameter_class != "solver"
-        }
+        return {name: value for name, value in settings.items() if self.parameters[name].parameter_class != "solver"}
 
     def model_part(self, settings: Parameters) -> Parameters:
-        return {
-            name: value
-            for name, value in settings.items()
-            if self.parameters[name].parameter_class == "model"
-        }
+        return {name: value for name, value in settings.items() if self.parameters[name].parameter_class == "model"}
 
     def parse_pins(self, given: Mapping[str, Value]) -> Parameters:
         pins = {}
@@ -80,8 +72,7 @@ def load_structures(structures: list[GivenStructure]) -> list[tuple[str, Materia
         raise MatloreError("No structure was given. Add one, such as Cu, GaAs:zincblende or a file.")
     materials = [load_material(given) for given in structures]
     labels = [
-        m.formula if isinstance(given, Atoms) else str(given)
-        for given, m in zip(structures, materials, strict=True)
+        m.formula if isinstance(given, Atoms) else str(given) for given, m in zip(structures, materials, strict=True)
     ]
     return list(zip(labels, materials, strict=True))
 
@@ -108,9 +99,7 @@ def _frozen_settings(lab: Lab, method: Method, material: Material, pins: Paramet
     if not (protocol := fact and fact.protocol):
         return {}
     engine = method.engine
-    clashes = [f"the engine {protocol.theory.engine}, not {engine.name}"] * (
-        protocol.theory.engine != engine.name
-    )
+    clashes = [f"the engine {protocol.theory.engine}, not {engine.name}"] * (protocol.theory.engine != engine.name)
     if not clashes:
         theory = engine.theory(material.elements, protocol.settings)
         files = protocol.theory.pseudopotentials
@@ -118,9 +107,7 @@ def _frozen_settings(lab: Lab, method: Method, material: Material, pins: Paramet
             protocol.theory.version != theory.version
         )
         clashes += [
-            f"{files[e]}, not {file}"
-            for e, file in theory.pseudopotentials.items()
-            if files.get(e, file) != file
+            f"{files[e]}, not {file}" for e, file in theory.pseudopotentials.items() if files.get(e, file) != file
         ]
         clashes += [
             f"{key}={protocol.settings.get(key, 'its default')}, not {value}"

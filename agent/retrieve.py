@@ -41,9 +41,7 @@ def retrieve(lab: Lab, method: Method, request: Request) -> Recall:
     # By exact scope, never by similarity, so that none is missed.
     with lab.ledger.view() as view:
         results = [fact for fact in view.facts("result", case.engine) if fact.scope.covers(case)]
-        earlier = next(
-            (fact for fact in results if fact.finding and fact.finding.pinned_model == own_physics), None
-        )
+        earlier = next((fact for fact in results if fact.finding and fact.finding.pinned_model == own_physics), None)
         if earlier and earlier.finding:
             case = case.model_copy(update={"metallic": earlier.finding.case.metallic})
         return Recall(

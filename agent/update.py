@@ -12,18 +12,7 @@ from matlore.agent.request import Method
 from matlore.agent.result import Result
 from matlore.memory.field import current_field
 from matlore.memory.ledger import Transaction
-from matlore.memory.records import (
-    Episode,
-    Fact,
-    Finding,
-    Protocol,
-    Provenance,
-    Record,
-    Retrieved,
-    Skill,
-    Track,
-    new_id,
-)
+from matlore.memory.records import Episode, Fact, Finding, Protocol, Provenance, Record, Retrieved, Skill, Track, new_id
 from matlore.memory.search import family_node
 from matlore.records import headline
 from matlore.scope import Scope
@@ -38,17 +27,11 @@ class Writer:
         self.reason = f"run {self.run_id}"
         case = trace.recall.case
         self.case = (
-            case
-            if self.outcome.metallic is None
-            else case.model_copy(update={"metallic": self.outcome.metallic})
+            case if self.outcome.metallic is None else case.model_copy(update={"metallic": self.outcome.metallic})
         )
         self.context = f"{case.task} of {case.material} on {case.engine}"
         self.provenance = Provenance(
-            author="matlore",
-            task=case.task,
-            run=self.run_id,
-            engine_version=case.version,
-            validation="validated",
+            author="matlore", task=case.task, run=self.run_id, engine_version=case.version, validation="validated"
         )
         self.material_scope = Scope(
             task=case.task, engine=case.engine, material=case.material, pseudopotentials=case.pseudopotentials
@@ -75,9 +58,7 @@ class Writer:
             parameter = self.method.parameters[name]
             if name in first.inherited and not parameter.ladder and parameter.belongs_to != "material":
                 guardrails.narrow(name, lesson.change.new)  # The rule was wrong here, not merely too weak.
-            elif not lesson.changed_the_state and not (
-                parameter.belongs_to == "material" and self._own_physics
-            ):
+            elif not lesson.changed_the_state and not (parameter.belongs_to == "material" and self._own_physics):
                 guardrails.learn(lesson, last.number)
         self.learned += dict.fromkeys(rule.id for rule in guardrails.learned)
 
@@ -93,11 +74,7 @@ class Writer:
             if proof.test not in passed:
                 continue
             old = next(
-                (
-                    f
-                    for f in known
-                    if f.proof and (f.proof.test, f.proof.conditions) == (proof.test, proof.conditions)
-                ),
+                (f for f in known if f.proof and (f.proof.test, f.proof.conditions) == (proof.test, proof.conditions)),
                 None,
             )
             for_material = "material" in proof.conditions
@@ -106,10 +83,7 @@ class Writer:
                 topic="evidence",
                 text=f"The {proof.test} test passed for {self.context}: {proof.summary}.",
                 scope=self.material_scope.model_copy(
-                    update={
-                        "version": self.case.version,
-                        "material": self.case.material if for_material else None,
-                    }
+                    update={"version": self.case.version, "material": self.case.material if for_material else None}
                 ),
                 significance="It stands in for the same test under the same conditions.",
                 proof=proof,
@@ -126,16 +100,10 @@ class Writer:
             best_start=self.outcome.best_start,
             transferable=self.outcome.transferable,
         )
-        results = [
-            fact
-            for fact in self.ledger.facts("result", self.case.engine)
-            if fact.scope == self.material_scope
-        ]
+        results = [fact for fact in self.ledger.facts("result", self.case.engine) if fact.scope == self.material_scope]
         values = ", ".join(f"{name} {value}" for name, value in headline(finding.values).items())
         self._fact(
-            next(
-                (fact for fact in results if fact.finding and fact.finding.pinned_model == pinned_model), None
-            ),
+            next((fact for fact in results if fact.finding and fact.finding.pinned_model == pinned_model), None),
             topic="result",
             text=f"{self.context} ({self.result.theory.method}): {values}.",
             scope=self.material_scope,
@@ -145,16 +113,13 @@ class Writer:
 
     def warnings(self) -> None:
         known = self.ledger.facts("warning", self.case.engine)
+        changes = [change for attempt in self.trace.attempts for change in attempt.plan.changes]
+        pins = "".join(f", with {name}={value}" for name, value in self.trace.request.pins.items())
         for diagnosis in self.outcome.diagnoses:
-            changes = [change for attempt in self.trace.attempts for change in attempt.plan.changes]
-            pins = " ".join(f"{name}={value}" for name, value in self.trace.request.pins.items())
             self._fact(
-                next(
-                    (f for f in known if (f.symptom, f.scope) == (diagnosis.symptom, self.material_scope)),
-                    None,
-                ),
+                next((f for f in known if (f.symptom, f.scope) == (diagnosis.symptom, self.material_scope)), None),
                 topic="warning",
-                text=f"{self.context}{f' with {pins}' if pins else ''} was not repaired: {explain(self.method, diagnosis)}.",
+                text=f"Not repaired in {self.context}{pins}: {explain(self.method, diagnosis)}.",
                 scope=self.material_scope,
                 significance=f"The run ended {self.result.status}.",
                 next_action=self.trace.verdict.beyond_repair.get(diagnosis.symptom, ""),
@@ -167,16 +132,9 @@ class Writer:
         case, task = self.case, self.method.task
         scope = Scope(task=case.task, engine=case.engine, family=case.family)
         old = next(
-            (
-                s
-                for s in self.ledger.skills(case.engine)
-                if s.scope.model_copy(update={"excluded": ()}) == scope
-            ),
-            None,
+            (s for s in self.ledger.skills(case.engine) if s.scope.model_copy(update={"excluded": ()}) == scope), None
         )
-        seen = [
-            diagnosis.symptom for attempt in self.trace.attempts for diagnosis in attempt.outcome.diagnoses
-        ]
+        seen = [diagnosis.symptom for attempt in self.trace.attempts for diagnosis in attempt.outcome.diagnoses]
         failure_modes = tuple(dict.fromkeys([*(old.failure_modes if old else ()), *seen]))
         excluded = set(old.scope.excluded if old else ()) - {case.material}
         if self.result.status != "ok":
@@ -200,14 +158,8 @@ class Writer:
         if old:
             self.ledger.revise(old, f"refined by {case.material}", **fields)
             return
-        fields |= {
-            "id": new_id("skill"),
-            "text": f"{task.goal}: {task.name} for {scope}.",
-            "recipe": task.name,
-        }
-        skill = Skill.model_validate(
-            fields | {"steps": task.steps, "prerequisites": (f"the {case.engine} engine",)}
-        )
+        fields |= {"id": new_id("skill"), "text": f"{task.goal}: {task.name} for {scope}.", "recipe": task.name}
+        skill = Skill.model_validate(fields | {"steps": task.steps, "prerequisites": (f"the {case.engine} engine",)})
         self.learned.append(self.ledger.add(skill, self.reason).id)
 
     def protocol(self) -> None:
@@ -233,26 +185,16 @@ class Writer:
 
     def credit(self) -> list[Record]:
         """Goes only to records that changed the plan or spared a test, and only where the run put them to the proof."""
-        repaired = {
-            change.parameter for attempt in self.trace.attempts[1:] for change in attempt.plan.changes
-        }
-        repaired |= {
-            overridden for name in repaired if (overridden := self.method.parameters[name].overrides)
-        }
-        undone = {
-            change.rule for change in self.trace.attempts[0].plan.changes if change.parameter in repaired
-        }
-        used = [
-            self.ledger.get(record_id) for record_id in self.result.guardrails_applied + self.result.reused
-        ]
+        repaired = {change.parameter for attempt in self.trace.attempts[1:] for change in attempt.plan.changes}
+        repaired |= {overridden for name in repaired if (overridden := self.method.parameters[name].overrides)}
+        undone = {change.rule for change in self.trace.attempts[0].plan.changes if change.parameter in repaired}
+        used = [self.ledger.get(record_id) for record_id in self.result.guardrails_applied + self.result.reused]
         for record in used:
             helped = record.id not in undone
             if helped and not is_converged(self.trace.attempts[-1]):
                 continue
             track = Track(held=record.track.held + helped, failed=record.track.failed + (not helped))
-            self.ledger.revise(
-                record, f"{'held' if helped else 'needed repair'} on {self.case.material}", track=track
-            )
+            self.ledger.revise(record, f"{'held' if helped else 'needed repair'} on {self.case.material}", track=track)
             node = family_node(self.case.engine, self.case.family)
             self.ledger.reinforce(node, record.id, "procedural", helped=helped, reason=self.reason)
         if used:
@@ -269,9 +211,7 @@ class Writer:
             scope=self.material_scope,
             provenance=self.provenance,
             outcome=result.status,
-            retrieved=tuple(
-                Retrieved(id=hit.record.id, signals=hit.signals) for hit in self.trace.recall.hits
-            ),
+            retrieved=tuple(Retrieved(id=hit.record.id, signals=hit.signals) for hit in self.trace.recall.hits),
             used=tuple(record.id for record in used),
             changes=tuple(change for attempt in attempts for change in attempt.plan.changes),
             symptoms=symptoms,

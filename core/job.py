@@ -46,9 +46,7 @@ class Exit(Frozen):
 
 def python_job(*arguments: str, files: dict[str, str] | None = None) -> Job:
     """A job for the Python that runs matlore, with its installed packages and nothing else of the user's."""
-    packages = [
-        Path(p) for p in sys.path if p.endswith(("site-packages", "dist-packages")) and Path(p).is_dir()
-    ]
+    packages = [Path(p) for p in sys.path if p.endswith(("site-packages", "dist-packages")) and Path(p).is_dir()]
     return Job(
         command=(str(Path(sys.executable).resolve()), "-B", "-s", *arguments),
         files=files or {},

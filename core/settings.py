@@ -82,7 +82,5 @@ def _read_config(path: Path) -> dict[str, Any]:
     config = {name.lower(): value for name, value in written.items()}
     known = set(Settings.model_fields) - {"home"}
     for name in config.keys() - known:
-        raise MatloreError(
-            f"{path} sets {name}, which is not a setting.{nearest(name, known)} Correct or remove it."
-        )
+        raise MatloreError(f"{path} sets {name}, which is not a setting.{nearest(name, known)} Correct or remove it.")
     return config

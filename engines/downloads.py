@@ -13,9 +13,7 @@ from rich.progress import DownloadColumn, Progress
 
 from matlore.errors import MatloreError
 
-COMPLETE = (
-    ".matlore-complete"  # Written last, so that an interrupted download is never taken for a whole one.
-)
+COMPLETE = ".matlore-complete"  # Written last, so that an interrupted download is never taken for a whole one.
 
 
 def is_complete(folder: Path) -> bool:
@@ -52,23 +50,17 @@ def unpack_from_web(url: str, sha256: str, folder: Path, *, otherwise: str) -> N
         try:
             with (
                 httpx.stream("GET", url, follow_redirects=True, timeout=30) as response,
-                Progress(
-                    *Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True)
-                ) as bar,
+                Progress(*Progress.get_default_columns(), DownloadColumn(), console=Console(stderr=True)) as bar,
             ):
                 response.raise_for_status()
                 task = bar.add_task(folder.name, total=int(response.headers.get("content-length", 0)) or None)
                 for chunk in response.iter_raw():
                     bar.advance(task, archive.write(chunk))
         except httpx.HTTPError as error:
-            raise MatloreError(
-                f"Could not download {url}: {str(error).splitlines()[0]}. {otherwise}"
-            ) from None
+            raise MatloreError(f"Could not download {url}: {str(error).splitlines()[0]}. {otherwise}") from None
         archive.seek(0)
         if (found := hashlib.file_digest(archive, "sha256").hexdigest()) != sha256:
-            raise MatloreError(
-                f"{url} has the checksum {found}, not {sha256}, so it was not used. {otherwise}"
-            )
+            raise MatloreError(f"{url} has the checksum {found}, not {sha256}, so it was not used. {otherwise}")
         archive.seek(0)
         with tarfile.open(fileobj=archive) as tar:
             tar.extractall(folder, filter="data")

@@ -76,6 +76,4 @@ class Parameter(Frozen):
         return next((rung for rung in self.ladder if self.tightness(rung) >= least), None)
 
     def cheaper(self, value: Value) -> Value | None:
-        return next(
-            (rung for rung in self.ladder[::-1] if self.tightness(rung) < self.tightness(value)), None
-        )
+        return next((rung for rung in self.ladder[::-1] if self.tightness(rung) < self.tightness(value)), None)

@@ -52,6 +52,4 @@ def diagnose_crash(symptoms: Mapping[str, Symptom], messages: str, ended: Exit) 
     for symptom in symptoms.values():
         if symptom.pattern and re.search(symptom.pattern, messages, re.IGNORECASE):
             return Diagnosis(symptom=symptom.name, message=symptom.cause)
-    return Diagnosis(
-        symptom="unknown_crash", message=f"{symptoms['unknown_crash'].cause} (exit code {ended.code})"
-    )
+    return Diagnosis(symptom="unknown_crash", message=f"{symptoms['unknown_crash'].cause} (exit code {ended.code})")

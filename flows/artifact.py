@@ -22,10 +22,10 @@ def markdown(result: Result) -> str:
         *_table(["value", "result"], [[name, quantity] for name, quantity in result.values.items()]),
         *(f"\n{_text(sentence)}" for sentence in result.warnings + result.notes),
         *_table(
-            ["check", "passed", "detail"],
-            [[c.name, "yes" if c.passed else "no", c.detail] for c in result.checks],
+            ["check", "passed", "detail"], [[c.name, "yes" if c.passed else "no", c.detail] for c in result.checks]
         ),
         *_table(["attempt", "change", "rule", "reason"], changes),
-        f"\n{result.engine_calls} engine calls, {result.cpu_seconds:.0f} CPU seconds. More: `matlore runs {result.run_id}`",
+        f"\n{result.engine_calls} engine calls, {result.cpu_seconds:.0f} CPU seconds.",
+        f"\nInputs and outputs: `matlore runs {result.run_id}`",
     ]
     return "\n".join(lines)

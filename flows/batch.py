@@ -28,9 +28,7 @@ def _prefect(lab: Lab) -> Iterator[None]:
     """Points Prefect at the user's server, or at our own."""
     own_url = os.environ.get("PREFECT_API_URL")
     if own_url and not answers(own_url, trust_env=True):
-        raise MatloreError(
-            "The server in PREFECT_API_URL does not answer. Start it, or unset that to use a local one."
-        )
+        raise MatloreError("The server in PREFECT_API_URL does not answer. Start it, or unset that to use a local one.")
     server = None if own_url else start_server(lab.settings)
     for name, value in NO_TELEMETRY.items():
         os.environ.setdefault(name, value)
@@ -66,10 +64,7 @@ def _ending(lab: Lab, run_id: str, error: BaseException | None) -> Result:
     if error is None or isinstance(error, Cancelled):
         ending = {"status": "cancelled", "warnings": ["It was cancelled before it finished."]}
     elif isinstance(error, SandboxUnavailable | OSError):
-        ending = {
-            "status": "failed",
-            "warnings": [f"The run could not go on: {error}. Run `matlore doctor`."],
-        }
+        ending = {"status": "failed", "warnings": [f"The run could not go on: {error}. Run `matlore doctor`."]}
     else:
         log = lab.folder(run_id) / "error.txt"
         log.parent.mkdir(parents=True, exist_ok=True)
@@ -98,8 +93,7 @@ def run_batch(
         run_ids = [new_id("run") for _ in requests]
         for run_id, request in zip(run_ids, requests, strict=True):
             lab.runs.submit(
-                request.model_dump(mode="json"),
-                blank_result(request, run_id, place.sandbox).model_dump(mode="json"),
+                request.model_dump(mode="json"), blank_result(request, run_id, place.sandbox).model_dump(mode="json")
             )
         with lab.ledger.view() as view:
             protocol = requests[0].protocol
@@ -109,9 +103,7 @@ def run_batch(
         results: list[Result] = []
 
         def collect(index: int) -> None:
-            error = (
-                futures[index].exception() if index in futures and not futures[index].cancelled() else None
-            )
+            error = futures[index].exception() if index in futures and not futures[index].cancelled() else None
             results.append(_ending(lab, run_ids[index], error))
             on_progress(results[-1])
 
@@ -120,9 +112,7 @@ def run_batch(
         try:
             while len(results) < len(requests):
                 for index, (request, scout) in enumerate(zip(requests, scouts, strict=True)):
-                    if index not in futures and (
-                        scout is None or (scout in futures and futures[scout].done())
-                    ):
+                    if index not in futures and (scout is None or (scout in futures and futures[scout].done())):
                         title = f"{request.task} {request.material.name} on {request.engine}"
                         futures[index] = pool.submit(copy_context().run, calculation, run_ids[index], title)
                 wait([f for f in futures.values() if not f.done()], HEARTBEAT_SECONDS, FIRST_COMPLETED)

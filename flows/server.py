@@ -74,9 +74,7 @@ def _launch(settings: Settings) -> Server:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     url, credentials = f"http://127.0.0.1:{port}", f"matlore:{secrets.token_urlsafe(24)}"
-    environment = {
-        name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")
-    } | NO_TELEMETRY
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")} | NO_TELEMETRY
     environment |= {
         "PREFECT_HOME": str(folder),
         "PREFECT_API_URL": f"{url}/api",
@@ -102,9 +100,7 @@ def _launch(settings: Settings) -> Server:
             stderr=log,
             start_new_session=True,
         )
-    server = Server(
-        url=url, credentials=credentials, pid=keeper.pid, created=psutil.Process(keeper.pid).create_time()
-    )
+    server = Server(url=url, credentials=credentials, pid=keeper.pid, created=psutil.Process(keeper.pid).create_time())
     state_file(settings.home).touch(mode=0o600)
     state_file(settings.home).write_text(server.model_dump_json())
     return server

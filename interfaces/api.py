@@ -41,9 +41,7 @@ def run(
 
     def consent(downloads: str) -> None:
         if not yes:
-            raise MatloreError(
-                f"This needs {downloads}. Pass yes=True to download, or run `matlore install` first."
-            )
+            raise MatloreError(f"This needs {downloads}. Pass yes=True to download, or run `matlore install` first.")
 
     settings = load_settings(home=home, engine=engine, sandbox=sandbox)
     return run_with(settings, task, list(structures), set or {}, protocol, dry_run, consent, lambda _: None)
@@ -95,9 +93,7 @@ class Memory:
     def add(self, text: str) -> Record:
         """Stores a fact, verbatim. The same text again returns the fact that is already there."""
         if not text.strip() or len(text) > MAX_FACT_CHARACTERS:
-            raise MatloreError(
-                f"A fact needs 1 to {MAX_FACT_CHARACTERS} characters. Write it in a few sentences."
-            )
+            raise MatloreError(f"A fact needs 1 to {MAX_FACT_CHARACTERS} characters. Write it in a few sentences.")
         if text.encode(errors="replace").decode() != text:
             raise MatloreError("The text is not valid UTF-8. Convert it, and add it again.")
         with self._ledger.transaction() as ledger:
@@ -118,16 +114,12 @@ class Memory:
     def history(self, record_id: str) -> list[tuple[Record, str]]:
         """Every version of a record, oldest first, each with the reason for it."""
         with self._ledger.view() as view:
-            return [
-                (RECORD.validate_python(event.payload), event.reason) for event in view.history(record_id)
-            ]
+            return [(RECORD.validate_python(event.payload), event.reason) for event in view.history(record_id)]
 
     def list(self, kind: str | None = None) -> list[Record]:
         """Every record, or those of one kind, the last changed first."""
         kinds = get_args(Kind)
         if kind and kind not in kinds:
-            raise MatloreError(
-                f"There is no kind {kind!r}.{nearest(kind, kinds)} Choose from: {', '.join(kinds)}."
-            )
+            raise MatloreError(f"There is no kind {kind!r}.{nearest(kind, kinds)} Choose from: {', '.join(kinds)}.")
         with self._ledger.view() as view:
             return [record for record in view.all() if kind in (None, record.kind)]

@@ -47,24 +47,17 @@ def _parse_pins(given: list[str]) -> dict[str, str]:
 def run(
     task: Annotated[str, typer.Argument(metavar="TASK", help="A recipe: eos.")],
     structures: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="STRUCTURE...", help="Cu, Li:fcc, GaAs:zincblende or a file."),
+        list[str] | None, typer.Argument(metavar="STRUCTURE...", help="Cu, Li:fcc, GaAs:zincblende or a file.")
     ] = None,
     engine: Annotated[str | None, typer.Option(metavar="NAME", help="emt (the default) or abacus.")] = None,
     pins: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Pin a setting. It is never changed."),
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Pin a setting. It is never changed.")
     ] = None,
     protocol: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Use these frozen settings. The first run freezes them."),
+        str | None, typer.Option(metavar="NAME", help="Use these frozen settings. The first run freezes them.")
     ] = None,
-    sandbox: Annotated[
-        str | None, typer.Option(metavar="NAME", help="docker, bubblewrap or process.")
-    ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the first attempt's plan, and stop.")
-    ] = False,
+    sandbox: Annotated[str | None, typer.Option(metavar="NAME", help="docker, bubblewrap or process.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the first attempt's plan, and stop.")] = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
@@ -77,12 +70,8 @@ def run(
 
     def consent(downloads: str) -> None:
         question = f"This needs {downloads}."
-        if not (
-            yes or (sys.stdin.isatty() and typer.confirm(f"{question} Download now?", default=True, err=True))
-        ):
-            raise MatloreError(
-                f"{question} Add --yes to download, or run `matlore install {settings.engine}`."
-            )
+        if not (yes or (sys.stdin.isatty() and typer.confirm(f"{question} Download now?", default=True, err=True))):
+            raise MatloreError(f"{question} Add --yes to download, or run `matlore install {settings.engine}`.")
 
     def show(result: "Result") -> None:
         if as_json:
@@ -92,14 +81,7 @@ def run(
 
     with display.Progress(show) as progress:
         results = run_with(
-            settings,
-            task,
-            list(structures or []),
-            _parse_pins(pins or []),
-            protocol,
-            dry_run,
-            consent,
-            progress,
+            settings, task, list(structures or []), _parse_pins(pins or []), protocol, dry_run, consent, progress
         )
     raise typer.Exit(any(result.status != "ok" and not result.dry_run for result in results))
 
@@ -132,9 +114,7 @@ def runs(
 
 @app.command()
 def install(
-    engine: Annotated[str, typer.Argument(metavar="ENGINE", help="abacus")],
-    yes: Yes = False,
-    as_json: Json = False,
+    engine: Annotated[str, typer.Argument(metavar="ENGINE", help="abacus")], yes: Yes = False, as_json: Json = False
 ) -> None:
     """Download an engine and its pseudopotentials, where they are missing."""
     from matlore.engines.registry import open_engine
@@ -196,17 +176,13 @@ def _print_records(records: "list[tuple[Record, dict[str, Any]]]", as_json: bool
 
 @memory.command("list")
 def list_records(
-    kind: Annotated[
-        str | None, typer.Option(metavar="NAME", help="fact, guardrail, skill or episode.")
-    ] = None,
+    kind: Annotated[str | None, typer.Option(metavar="NAME", help="fact, guardrail, skill or episode.")] = None,
     as_json: Json = False,
 ) -> None:
     """List the records, the last changed first."""
     from matlore.interfaces.api import Memory
 
-    _print_records(
-        [(record, {}) for record in Memory().list(kind)], as_json, "There are no such records yet."
-    )
+    _print_records([(record, {}) for record in Memory().list(kind)], as_json, "There are no such records yet.")
 
 
 @memory.command()

@@ -15,24 +15,14 @@ from matlore.memory.records import Record
 from matlore.memory.runs import LIVE
 from matlore.records import headline
 
-COLOURS = {
-    "ok": "green",
-    "partial": "yellow",
-    "needs_approval": "yellow",
-    "failed": "red",
-    "cancelled": "red",
-}
+COLOURS = {"ok": "green", "partial": "yellow", "needs_approval": "yellow", "failed": "red", "cancelled": "red"}
 out = Console(highlight=False, markup=False, emoji=False)
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)
 Row = Sequence[object]
 
 
 def _plain(value: object) -> Text:
-    return (
-        value
-        if isinstance(value, Text)
-        else Text(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", str(value)))
-    )
+    return value if isinstance(value, Text) else Text(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", str(value)))
 
 
 def table(rows: Iterable[Row], header: Sequence[str] = (), indent: int = 0) -> None:
@@ -48,9 +38,7 @@ def table(rows: Iterable[Row], header: Sequence[str] = (), indent: int = 0) -> N
 
 
 def _status(result: Result) -> Text:
-    return Text(
-        "dry run" if result.dry_run else result.status, style=f"bold {COLOURS.get(result.status, '')}"
-    )
+    return Text("dry run" if result.dry_run else result.status, style=f"bold {COLOURS.get(result.status, '')}")
 
 
 def _count(number: int, noun: str) -> str:
@@ -58,13 +46,12 @@ def _count(number: int, noun: str) -> str:
 
 
 def show_result(result: Result, record: Callable[[str], Record], *, in_full: bool = False) -> None:
-    cost = f"{_count(result.attempts, 'attempt')}, {_count(result.engine_calls, 'engine call')}, {result.cpu_seconds:.1f} CPU s"
+    cost = f"{_count(result.attempts, 'attempt')}, {_count(result.engine_calls, 'engine call')}"
+    cost += f", {result.cpu_seconds:.1f} CPU s"
     title = _plain(f"{result.task} {result.structure} ({result.family}) on {result.engine}: ")
     out.print(title, _status(result), "" if result.dry_run else f"  {cost}", sep="", soft_wrap=True)
     values = result.values if in_full else headline(result.values)
-    rows: list[Row] = [
-        (name.replace("_", " "), Text(str(value), style="bold")) for name, value in values.items()
-    ]
+    rows: list[Row] = [(name.replace("_", " "), Text(str(value), style="bold")) for name, value in values.items()]
     for attempt in result.history:
         for change in attempt.changes:
             label = (
@@ -82,10 +69,7 @@ def show_result(result: Result, record: Callable[[str], Record], *, in_full: boo
         if in_full or check.name == "spin" or check.remembered:
             label = "failed" if not check.passed else "reused" if check.remembered else "checked"
             rows.append(
-                (
-                    label,
-                    f"{check.name}: {check.detail}" + (f" [{check.remembered}]" if check.remembered else ""),
-                )
+                (label, f"{check.name}: {check.detail}" + (f" [{check.remembered}]" if check.remembered else ""))
             )
     rows += [("learned", f"{(r := record(i)).kind}: {r.text} [{r.id}]") for i in result.learned]
     rows += [(Text("warning", style="yellow"), warning) for warning in result.warnings]
@@ -95,9 +79,7 @@ def show_result(result: Result, record: Callable[[str], Record], *, in_full: boo
         rows.append(
             (
                 "theory",
-                ", ".join(
-                    [f"{theory.engine} {theory.version}", theory.method, *theory.pseudopotentials.values()]
-                ),
+                ", ".join([f"{theory.engine} {theory.version}", theory.method, *theory.pseudopotentials.values()]),
             )
         )
         rows.append(("settings", " ".join(f"{name}={value}" for name, value in result.settings.items())))
@@ -131,14 +113,10 @@ def show_runs(results: Sequence[Result]) -> None:
 def show_record(record: Record) -> None:
     def lines(value: object) -> str:
         if isinstance(value, dict):
-            return "; ".join(
-                f"{key}: {lines(item)}" for key, item in value.items() if item not in (None, [], {}, "")
-            )
+            return "; ".join(f"{key}: {lines(item)}" for key, item in value.items() if item not in (None, [], {}, ""))
         return "\n".join(map(lines, value)) if isinstance(value, list) else str(value)
 
-    fields = record.model_dump(mode="json", exclude={"finding": {"structure", "case"}}) | {
-        "scope": str(record.scope)
-    }
+    fields = record.model_dump(mode="json", exclude={"finding": {"structure", "case"}}) | {"scope": str(record.scope)}
     table((name, lines(value)) for name, value in fields.items() if value not in (None, [], {}, ""))
 
 
@@ -168,9 +146,7 @@ class Progress:
                 self._on_result(result)
                 return
             line = (
-                f"{result.structure}: attempt {result.attempts}"
-                if result.attempts
-                else f"{result.structure}: starting"
+                f"{result.structure}: attempt {result.attempts}" if result.attempts else f"{result.structure}: starting"
             )
             if result.attempts > 1:
                 line += f" ({result.history[-1].changes[0]})"

@@ -22,9 +22,7 @@ class Finding(Frozen):
 def _engine(name: str, settings: Settings) -> Finding:
     engine = open_engine(name, settings)
     if missing := engine.missing():
-        return Finding(
-            part=name, state="absent", detail=f"`matlore install {name}` gets {' and '.join(missing)}"
-        )
+        return Finding(part=name, state="absent", detail=f"`matlore install {name}` gets {' and '.join(missing)}")
     try:
         return Finding(part=name, state="ok", detail=f"version {engine.version()}")
     except MatloreError as error:
@@ -42,9 +40,7 @@ def _prefect(settings: Settings) -> Finding:
         )
     if server := running_server(settings.home):
         return Finding(
-            part="prefect",
-            state="ok",
-            detail=f"{server.url}, with the credentials in {state_file(settings.home)}",
+            part="prefect", state="ok", detail=f"{server.url}, with the credentials in {state_file(settings.home)}"
         )
     return Finding(part="prefect", state="ok", detail="a local server starts with the first run")
 

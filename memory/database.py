@@ -82,20 +82,14 @@ class Database:
 
     @staticmethod
     def _open(connection: sql.Connection, path: Path) -> str:
-        row = (
-            connection.execute(about.select()).first() if sql.inspect(connection).has_table("about") else None
-        )
+        row = connection.execute(about.select()).first() if sql.inspect(connection).has_table("about") else None
         if row and row.format_version > FORMAT_VERSION:
-            raise MatloreError(
-                f"{path} was written by a newer matlore, and is left untouched. Upgrade matlore."
-            )
+            raise MatloreError(f"{path} was written by a newer matlore, and is left untouched. Upgrade matlore.")
         if row:
             return str(row.memory_id)
         TABLES.create_all(connection)
         memory_id = secrets.token_hex(8)
-        connection.execute(
-            about.insert().values(format_version=FORMAT_VERSION, memory_id=memory_id, last_event=0)
-        )
+        connection.execute(about.insert().values(format_version=FORMAT_VERSION, memory_id=memory_id, last_event=0))
         return memory_id
 
     def reading(self) -> sql.Connection:

@@ -31,9 +31,7 @@ def position(text: str) -> tuple[int, int]:
 
 
 def _bump(text: str) -> Grid:
-    row, column = (
-        np.exp(-((np.arange(CELLS) - at) ** 2) / (2 * INJECTION_WIDTH_CELLS**2)) for at in position(text)
-    )
+    row, column = (np.exp(-((np.arange(CELLS) - at) ** 2) / (2 * INJECTION_WIDTH_CELLS**2)) for at in position(text))
     return np.outer(row, column).astype(np.float32)
 
 
@@ -69,9 +67,7 @@ class Field:
 def _load(path: Path) -> Field:
     try:
         with np.load(path) as saved:
-            return Field(
-                saved["amplitude"], saved["importance"], float(saved["time"]), int(saved["last_event"])
-            )
+            return Field(saved["amplitude"], saved["importance"], float(saved["time"]), int(saved["last_event"]))
     except (OSError, EOFError, ValueError, KeyError, BadZipFile):  # Missing or damaged: it is rebuilt.
         return Field()
 

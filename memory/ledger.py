@@ -39,13 +39,9 @@ def apply(connection: sql.Connection, event: Event) -> None:
     if event.kind == "record":
         connection.execute(records.delete().where(records.c.id == event.record))
         columns = {"topic": body.get("topic", body["kind"]), "engine": body["scope"]["engine"]}
-        connection.execute(
-            records.insert().values(id=event.record, last_event=event.sequence, body=body, **columns)
-        )
+        connection.execute(records.insert().values(id=event.record, last_event=event.sequence, body=body, **columns))
     elif event.kind == "edge":
-        connection.execute(
-            edges.delete().filter_by(source=body["source"], target=body["target"], kind=body["kind"])
-        )
+        connection.execute(edges.delete().filter_by(source=body["source"], target=body["target"], kind=body["kind"]))
         connection.execute(edges.insert().values(**body))
 
 
@@ -85,15 +81,10 @@ class View:
         return self._active(Fact, topic, engine)
 
     def protocol(self, name: str) -> Fact | None:
-        return next(
-            (fact for fact in self.facts("protocol") if fact.protocol and fact.protocol.name == name), None
-        )
+        return next((fact for fact in self.facts("protocol") if fact.protocol and fact.protocol.name == name), None)
 
     def weights_from(self, source: str) -> dict[str, float]:
-        return {
-            row.target: row.weight
-            for row in self._connection.execute(edges.select().filter_by(source=source))
-        }
+        return {row.target: row.weight for row in self._connection.execute(edges.select().filter_by(source=source))}
 
     def _events(self, condition: sql.ColumnElement[bool]) -> list[Event]:
         rows = self._connection.execute(events.select().where(condition).order_by(events.c.sequence))
@@ -124,7 +115,7 @@ class Transaction(View):
     def revise(self, record: R, reason: str, **changed: Any) -> R:
         """A new version, from the stored one. The old one stays in the log."""
         stored = self.get(record.id)
-        return self.add(type(record)(**dict(stored) | changed | {"version": stored.version + 1}), reason)  # type: ignore[return-value]
+        return self.add(type(record)(**dict(stored) | changed | {"version": stored.version + 1}), reason)
 
     def reinforce(self, source: str, target: str, kind: EdgeKind, *, helped: bool, reason: str) -> None:
         edge = {"source": source, "target": target, "kind": kind}

@@ -26,9 +26,7 @@ class RunStore:
             )
 
     def save(self, result: Document, within: sql.Connection | None = None) -> None:
-        statement = (
-            runs.update().filter_by(id=result["run_id"]).values(status=result["status"], result=result)
-        )
+        statement = runs.update().filter_by(id=result["run_id"]).values(status=result["status"], result=result)
         if within:
             within.execute(statement)
         else:

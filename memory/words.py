@@ -14,9 +14,7 @@ def words(text: str) -> list[str]:
     """`scf_nmax` gives itself and its parts, `Cu2O` itself and its elements, and a long word its stem."""
     found = []
     for word in re.findall(r"\w+", text):
-        parts = (
-            re.findall(r"[A-Z][a-z]?", word) if re.fullmatch(r"([A-Z][a-z]?\d*)+", word) else word.split("_")
-        )
+        parts = re.findall(r"[A-Z][a-z]?", word) if re.fullmatch(r"([A-Z][a-z]?\d*)+", word) else word.split("_")
         stem = [word[:SHORTEST_STEM] + "*"] if word.isalpha() and len(word) >= SHORTEST_STEM else []
         found += [word, *(parts if len(parts) > 1 else []), *stem]
     return [word.casefold() for word in found]
@@ -31,7 +29,5 @@ def bm25(query: str, documents: Sequence[str]) -> list[float]:
         rarity = math.log(1 + (len(counts) - len(holders) + 0.5) / (len(holders) + 0.5))
         for index in holders:
             frequency, length = counts[index][word], counts[index].total()
-            scores[index] += (
-                rarity * frequency * (K1 + 1) / (frequency + K1 * (1 - B + B * length / mean_length))
-            )
+            scores[index] += rarity * frequency * (K1 + 1) / (frequency + K1 * (1 - B + B * length / mean_length))
     return scores

@@ -20,9 +20,7 @@ def open_sandbox(name: SandboxName, settings: Settings, owner: str) -> Sandbox:
     if name == "docker":
         # No run can outlast its core-hours by more than one job.
         lifetime = settings.max_core_hours * 3600 + settings.job_seconds
-        return Docker(
-            settings.limits, base_image=settings.docker_base_image, owner=owner, lifetime_seconds=lifetime
-        )
+        return Docker(settings.limits, base_image=settings.docker_base_image, owner=owner, lifetime_seconds=lifetime)
     return Bubblewrap(settings.limits) if name == "bubblewrap" else Process(settings.limits)
 
 

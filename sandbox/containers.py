@@ -19,13 +19,7 @@ from docker.types import Mount
 
 from matlore.job import Exit, Job, Limits
 from matlore.records import digest
-from matlore.sandbox.contract import (
-    GRACE_SECONDS,
-    SYSTEM_PATHS,
-    SandboxUnavailable,
-    read_report,
-    supervised,
-)
+from matlore.sandbox.contract import GRACE_SECONDS, SYSTEM_PATHS, SandboxUnavailable, read_report, supervised
 from matlore.settings import SandboxName
 
 OWNER_LABEL = "matlore.run"
@@ -108,12 +102,7 @@ class Container:
 
 class ExecHandle:
     def __init__(
-        self,
-        container: Container,
-        job: Job,
-        folder: Path,
-        limits: Limits,
-        release: Callable[[Container], None],
+        self, container: Container, job: Job, folder: Path, limits: Limits, release: Callable[[Container], None]
     ) -> None:
         self._container, self._folder, self._limits, self._release = container, folder, limits, release
         self._started = time.monotonic()
@@ -127,19 +116,12 @@ class ExecHandle:
         api = self._container.api
         with contextlib.suppress(DockerException, OSError):
             execution = api.exec_create(
-                self._container.id,
-                list(job.command),
-                stderr=False,
-                environment=job.environment,
-                workdir="/job",
+                self._container.id, list(job.command), stderr=False, environment=job.environment, workdir="/job"
             )
-            self._report = api.exec_start(execution)
+            self._report = api.exec_start(execution["Id"])
 
     def poll(self) -> Exit | None:
-        if (
-            not self._thread.is_alive()
-            or time.monotonic() - self._started > self._limits.seconds + GRACE_SECONDS
-        ):
+        if not self._thread.is_alive() or time.monotonic() - self._started > self._limits.seconds + GRACE_SECONDS:
             self.cancel()
         return self._exit
 
@@ -175,11 +157,7 @@ class Docker:
             self.client.images.get(tag)
         except ImageNotFound:
             self.client.images.build(
-                fileobj=io.BytesIO(dockerfile),
-                tag=tag,
-                buildargs={"BASE": base},
-                network_mode="none",
-                forcerm=True,
+                fileobj=io.BytesIO(dockerfile), tag=tag, buildargs={"BASE": base}, network_mode="none", forcerm=True
             )
         return tag
 

@@ -19,12 +19,7 @@ SYSTEM_PATHS = [
     if (path := Path(name)).exists()
 ]
 # One job holds one core.
-ENVIRONMENT = {
-    "PATH": "/usr/bin:/bin",
-    "LANG": "C.UTF-8",
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-}
+ENVIRONMENT = {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 # How long after its time limit a job may go unreported before its sandbox is torn down from outside.
 GRACE_SECONDS = 10
 
@@ -60,9 +55,7 @@ def supervised(job: Job, limits: Limits, *, lifeline: bool) -> Job:
         "environment": ENVIRONMENT | job.environment,
         "streams": [STDOUT, STDERR],
         "limits": limits.model_dump(),
-        "threads_now": sum(
-            p["num_threads"] or 0 for p in processes if p["uids"] and p["uids"].real == os.getuid()
-        ),
+        "threads_now": sum(p["num_threads"] or 0 for p in processes if p["uids"] and p["uids"].real == os.getuid()),
         "lifeline": lifeline,
     }
     python = python_job(str(SUPERVISOR), json.dumps(order))

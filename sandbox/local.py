@@ -10,13 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from matlore.job import Exit, Job, Limits
-from matlore.sandbox.contract import (
-    GRACE_SECONDS,
-    SYSTEM_PATHS,
-    SandboxUnavailable,
-    read_report,
-    supervised,
-)
+from matlore.sandbox.contract import GRACE_SECONDS, SYSTEM_PATHS, SandboxUnavailable, read_report, supervised
 from matlore.settings import SandboxName
 
 SHARED_MEMORY_BYTES = 64 * 2**20  # MPI libraries need some. The same as Docker gives.

@@ -71,9 +71,7 @@ def dft_caveats(material: Material, atoms: Atoms) -> list[str]:
     if has_open_shell_ions(material) or any(_has_f_shell(Element(symbol)) for symbol in material.elements):
         caveats.append(f"A Hubbard U usually matters for the open d or f shell in {material.formula}.")
     if _is_held_by_dispersion(material, atoms):
-        caveats.append(
-            "Dispersion usually matters here: the crystal is not covalently bonded in all three directions."
-        )
+        caveats.append("Dispersion usually matters here: the crystal is not covalently bonded in all three directions.")
     if heavy := [symbol for symbol in material.elements if Element(symbol).Z >= FIRST_HEAVY_ELEMENT]:
         caveats.append(f"Spin-orbit coupling usually matters for {', '.join(heavy)}, and is left out.")
     return caveats

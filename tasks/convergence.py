@@ -46,9 +46,7 @@ class Response:
         offset = np.clip(np.log(curve.volume / self.volume), -self.half_width, self.half_width)
         volume = self._relative(self.pressure_gpa - self.modulus_gpa * offset, curve)
         length = max(abs(volume / 3 + strain) for strain in (self.strain_a, self.strain_b, self.strain_c))
-        return Shift(
-            abs(volume), length, abs(self._relative(self.modulus_gpa, curve) - curve.derivative * volume)
-        )
+        return Shift(abs(volume), length, abs(self._relative(self.modulus_gpa, curve) - curve.derivative * volume))
 
     def stress_shift(self, curve: Curve) -> float:
         return abs(self._relative(self.stress_gpa, curve))
@@ -81,8 +79,7 @@ def _response(series: Series, before: Sequence[Point], after: Sequence[Point], c
     volumes = volumes_of(before)
     span = float(np.log(volumes[1] / volumes[0]))
     energies = [
-        (a.output.energy_ev - b.output.energy_ev) / series.atom_count
-        for a, b in zip(after, before, strict=True)
+        (a.output.energy_ev - b.output.energy_ev) / series.atom_count for a, b in zip(after, before, strict=True)
     ]
     stresses = pressures_of(after) - pressures_of(before)
     return Response(
@@ -125,9 +122,7 @@ class Tightening:
     def points(self, shapes: Sequence[Shape], *levels: Level) -> list[list[Point]]:
         """For each level, its points at both shapes."""
         series = self.series
-        calculations = [
-            series.calculation(s, mesh=level.mesh, **level.changed) for level in levels for s in shapes
-        ]
+        calculations = [series.calculation(s, mesh=level.mesh, **level.changed) for level in levels for s in shapes]
         outputs = iter(series.calculate(calculations))
         return [[Point(shape, next(outputs), relaxed=False) for shape in shapes] for _ in levels]
 
@@ -153,9 +148,7 @@ class Tightening:
         before, after = self.points(shapes, level, self.tighter)
         response = _response(self.series, before, after, curve)
         summary = f"going from {level.label} to {self.tighter.label} {response.describe(curve)}"
-        return Evidence(
-            test=self.name, summary=summary, conditions=level.conditions, measured=asdict(response)
-        )
+        return Evidence(test=self.name, summary=summary, conditions=level.conditions, measured=asdict(response))
 
     def _try_cheaper(self, shapes: Sequence[Shape], curve: Curve) -> None:
         if not (self.cheaper and self.parameter in self.series.brief.inherited):
@@ -177,14 +170,12 @@ def cutoff_test(series: Series) -> Tightening | None:
     """On the pilot mesh. Its evidence holds for any crystal made of the same pseudopotential files."""
     if not (parameter := series.brief.parameter("cutoff")):
         return None
-    unrelated = [*map(series.name, ("mesh", "smearing", "occupations", "spin")), "kpts", "nbands"]
+    unrelated = [*series.names("mesh", "smearing", "occupations", "spin"), "kpts", "nbands"]
     shared = series.conditions(any_value_of=unrelated, tolerances=_tolerances())
 
     def level(value: Value) -> Level:
         changed = {parameter.name: value}
-        return Level(
-            value, f"{parameter.name} {value} {parameter.unit}", series.pilot_mesh, changed, shared | changed
-        )
+        return Level(value, f"{parameter.name} {value} {parameter.unit}", series.pilot_mesh, changed, shared | changed)
 
     present = series.settings[parameter.name]
     tighter = parameter.tighter(present) or round(float(present) * SMALLEST_STEP)
@@ -198,9 +189,7 @@ def mesh_test(series: Series) -> Tightening | None:
     if not ((parameter := series.brief.parameter("mesh")) and (present := series.mesh)):
         return None
     unrelated = [parameter.name, series.name("cutoff"), "kpts"]
-    shared = series.conditions(
-        any_value_of=unrelated, tolerances=_tolerances(), material=series.material.name
-    )
+    shared = series.conditions(any_value_of=unrelated, tolerances=_tolerances(), material=series.material.name)
 
     def level(value: Value, mesh: Mesh) -> Level:
         return Level(value, f"a {spell(mesh)} mesh", mesh, {}, shared | {"mesh": spell(mesh)})
@@ -236,9 +225,7 @@ def judge_smearing(series: Series, points: Sequence[Point], curve: Curve) -> Shi
         change = energies - [point.output.energy_ev / series.atom_count for point in points]
         volume = abs(float((change[-1] - change[0]) / (volumes[-1] - volumes[0]) / GPa / curve.modulus_gpa))
         shift = Shift(volume, volume / 3, abs(curve.derivative) * volume)
-    detail = (
-        f"going from {parameter.name} {series.value('smearing')} {parameter.unit} to none {describe(shift)}"
-    )
+    detail = f"going from {parameter.name} {series.value('smearing')} {parameter.unit} to none {describe(shift)}"
     if (excess := excess_of(shift)) > 1:
         series.failed("smearing", Diagnosis(symptom="smearing_too_wide", message=detail, excess=excess))
     else:

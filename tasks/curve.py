@@ -23,7 +23,7 @@ class Curve:
     energy_ev: float = 0
 
     def _compression(self, volumes: ArrayLike) -> Array:
-        return (self.volume / np.asarray(volumes, dtype=float)) ** (2 / 3)
+        return np.asarray((self.volume / np.asarray(volumes, dtype=float)) ** (2 / 3))
 
     def energy(self, volumes: ArrayLike) -> Array:
         x = self._compression(volumes)
@@ -32,26 +32,18 @@ class Curve:
 
     def pressure_gpa(self, volumes: ArrayLike) -> Array:
         x = self._compression(volumes)
-        return np.asarray(
-            1.5 * self.modulus_gpa * (x**3.5 - x**2.5) * (1 + 0.75 * (self.derivative - 4) * (x - 1))
-        )
+        return np.asarray(1.5 * self.modulus_gpa * (x**3.5 - x**2.5) * (1 + 0.75 * (self.derivative - 4) * (x - 1)))
 
 
 def _minimum(energy: Polynomial, near: float) -> Curve | None:
     """Third-order Birch-Murnaghan is a cubic in x = V^(-2/3), so fits are linear and need no start."""
-    minima = [
-        x.real for x in energy.deriv().roots() if not x.imag and x.real > 0 and energy.deriv(2)(x.real) > 0
-    ]
+    roots = [complex(root) for root in energy.deriv().roots()]
+    minima = [x.real for x in roots if not x.imag and x.real > 0 and energy.deriv(2)(x.real) > 0]
     if not minima or abs(np.log(minima[0] ** -1.5 / near)) > np.log(LONGEST_JUMP):
         return None
     x = minima[0]
-    second, third = energy.deriv(2)(x), energy.deriv(3)(x)
-    return Curve(
-        float(x**-1.5),
-        float(4 / 9 * x**3.5 * second / GPa),
-        float(4 + 2 / 3 * x * third / second),
-        float(energy(x)),
-    )
+    second, third = float(energy.deriv(2)(x)), float(energy.deriv(3)(x))
+    return Curve(x**-1.5, 4 / 9 * x**3.5 * second / GPa, 4 + 2 / 3 * x * third / second, float(energy(x)))
 
 
 def fit_energies(volumes: Array, energies: Array) -> Curve | None:
@@ -71,9 +63,7 @@ def estimate(volumes: Array, pressures_gpa: Array) -> Curve:
     # Past the inflection point the modulus says nothing, but the sign of the pressure still shows the way.
     if modulus <= max(USUAL_DERIVATIVE * pressure, 0):
         return Curve(middle * LONGEST_JUMP ** np.sign(pressure), max(abs(modulus), abs(pressure), 1e-6))
-    pressure -= (
-        USUAL_DERIVATIVE * modulus * float(np.diff(np.log(volumes))[0]) ** 2 / 8
-    )  # The chord lies above.
+    pressure -= USUAL_DERIVATIVE * modulus * float(np.diff(np.log(volumes))[0]) ** 2 / 8  # The chord lies above.
     at_minimum = modulus - USUAL_DERIVATIVE * pressure
     ratio = np.clip((modulus / at_minimum) ** (1 / USUAL_DERIVATIVE), 1 / LONGEST_JUMP, LONGEST_JUMP)
     return Curve(middle * float(ratio), at_minimum)

@@ -35,9 +35,7 @@ FAR = 0.15
 
 PARAMETERS = [
     Parameter(name="scan_points", parameter_class="solver", type="integer", start=5, bounds=(5, 41)),
-    Parameter(
-        name="scan_width", parameter_class="solver", type="number", bounds=(0.005, 0.3), belongs_to="material"
-    ),
+    Parameter(name="scan_width", parameter_class="solver", type="number", bounds=(0.005, 0.3), belongs_to="material"),
     Parameter(
         name="scan_centre",
         parameter_class="solver",
@@ -85,9 +83,7 @@ class Scan:
         series.outcome.checkpoint = Checkpoint(self.known)
         if not all(point.relaxed for point in points):
             message = f"the cell or the atoms were still moving after {series.value('relax_steps')} steps"
-            series.failed(
-                "relaxation", Diagnosis(symptom="relaxation_unfinished", message=message), hopeless=True
-            )
+            series.failed("relaxation", Diagnosis(symptom="relaxation_unfinished", message=message), hopeless=True)
         free = "relaxed at each volume" if series.relaxer.has_freedom else "symmetry leaves nothing to relax"
         series.passed("relaxation", free)
         return points
@@ -137,9 +133,7 @@ def _judge_fit(scan: Scan, points: Sequence[Point]) -> tuple[Curve, Shift]:
     by_stress = fit_pressures(volumes, pressures) or rough_curve(points)
     if not (curve := fit_energies(volumes, energies)):
         scan.require_minimum(by_stress, within=scan.bracket)
-        diagnosis = Diagnosis(
-            symptom="fit_is_poor", message="the energies have no minimum", suggested=scan.narrower
-        )
+        diagnosis = Diagnosis(symptom="fit_is_poor", message="the energies have no minimum", suggested=scan.narrower)
         series.failed("fit", diagnosis, hopeless=True)
         raise NeedsRepair
     scan.require_minimum(curve, within=scan.bracket)
@@ -147,19 +141,12 @@ def _judge_fit(scan: Scan, points: Sequence[Point]) -> tuple[Curve, Shift]:
 
     def judge(name: str, symptom: str, detail: str, excess: float) -> None:
         if excess > 1:
-            series.failed(
-                name, Diagnosis(symptom=symptom, message=detail, suggested=scan.narrower, excess=excess)
-            )
+            series.failed(name, Diagnosis(symptom=symptom, message=detail, suggested=scan.narrower, excess=excess))
         else:
             series.passed(name, detail)
 
     residual = float(np.abs(energies - curve.energy(volumes)).max() / (energies.max() - curve.energy_ev))
-    judge(
-        "fit",
-        "fit_is_poor",
-        f"the residual is {residual:.2%} of the curve's depth",
-        residual / RESIDUAL_TOLERANCE,
-    )
+    judge("fit", "fit_is_poor", f"the residual is {residual:.2%} of the curve's depth", residual / RESIDUAL_TOLERANCE)
     gap, shift = float(np.abs(pressures - curve.pressure_gpa(volumes)).max()), shift_between(curve, by_stress)
     judge(
         "stress",

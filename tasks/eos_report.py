@@ -19,9 +19,7 @@ from matlore.tasks.series import Series, pressures_of, volumes_of
 SMALLEST_GAP_EV = 0.1
 
 
-def report(
-    series: Series, points: Sequence[Point], curve: Curve, structure: Atoms, shifts: Sequence[Shift]
-) -> None:
+def report(series: Series, points: Sequence[Point], curve: Curve, structure: Atoms, shifts: Sequence[Shift]) -> None:
     outcome, material, count = series.outcome, series.material, series.atom_count
 
     def quantity(value: float, unit: str, relative_shifts: list[float]) -> Quantity:
@@ -44,9 +42,7 @@ def report(
         "pressure": pressures_of(points).tolist(),
     }
     if series.is_polarised:
-        moments = outcome.table["magnetic_moment"] = [
-            abs(point.output.moment_bohr) / count for point in points
-        ]
+        moments = outcome.table["magnetic_moment"] = [abs(point.output.moment_bohr) / count for point in points]
         # Its uncertainty is only what the volume's implies.
         spread = curve.volume * math.hypot(*(shift.volume for shift in shifts))
         low, moment, high = np.interp(curve.volume + np.array([-spread, 0, spread]), volumes, moments)
@@ -65,9 +61,7 @@ def report(
             "It leaves out the errors of the functional and the pseudopotential, which are usually larger."
         )
     else:
-        outcome.notes.append(
-            "The uncertainty is that of the fit. It leaves out the error of the potential itself."
-        )
+        outcome.notes.append("The uncertainty is that of the fit. It leaves out the error of the potential itself.")
     if series.relaxer.has_freedom and (final := identify(structure)).space_group != material.space_group:
         outcome.caveats.append(f"The crystal relaxed from {material.family} to {final.family}.")
 
@@ -83,15 +77,9 @@ def plot(outcome: Outcome, title: str, path: Path) -> None:
     figure.subplots_adjust(left=0.14, right=0.96, top=0.9, bottom=0.09, hspace=0.07)
     energy, pressure = figure.subplots(2, sharex=True, height_ratios=[3, 2])
     energy.plot(fine, 1000 * (curve.energy(fine) - curve.energy_ev), label="Birch-Murnaghan fit")
-    energy.plot(
-        volumes,
-        1000 * (np.array(outcome.table["energy_per_atom"]) - curve.energy_ev),
-        "o",
-        label="calculated",
-    )
+    energy.plot(volumes, 1000 * (np.array(outcome.table["energy_per_atom"]) - curve.energy_ev), "o", label="calculated")
     energy.set(
-        ylabel="energy (meV/atom)",
-        title=f"{title}\nV₀ = {curve.volume:.3f} Å³, B = {curve.modulus_gpa:.1f} GPa",
+        ylabel="energy (meV/atom)", title=f"{title}\nV₀ = {curve.volume:.3f} Å³, B = {curve.modulus_gpa:.1f} GPa"
     )
     energy.legend()
     pressure.plot(fine, curve.pressure_gpa(fine), label="from the fit")

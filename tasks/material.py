@@ -76,9 +76,7 @@ class Material(Frozen):
 
     def conventional_lengths(self, primitive: Atoms) -> list[float]:
         """a, b and c of a strained copy of this crystal."""
-        return [
-            float(length) for length in np.linalg.norm(self.to_conventional @ primitive.cell.array, axis=1)
-        ]
+        return [float(length) for length in np.linalg.norm(self.to_conventional @ primitive.cell.array, axis=1)]
 
 
 def _family(space_group: int, counts: list[int], letters: str) -> str:
@@ -96,31 +94,23 @@ def identify(atoms: Atoms, *, size_is_guess: bool = False) -> Material:
             symmetry = SpacegroupAnalyzer(structure, symprec=SYMMETRY_TOLERANCE_ANGSTROM)
             conventional, primitive = symmetry.get_refined_structure(), symmetry.find_primitive()
         except SymmetryUndeterminedError:
-            raise MatloreError(
-                "No symmetry could be found, not even P1. Check the cell and the positions."
-            ) from None
+            raise MatloreError("No symmetry could be found, not even P1. Check the cell and the positions.") from None
         formula = Composition(Counter(atoms.symbols)).reduced_formula
     if len(primitive) > MAX_PRIMITIVE_ATOMS:
         raise MatloreError(
-            f"The primitive cell has {len(primitive)} atoms, and the limit is {MAX_PRIMITIVE_ATOMS}. Use a smaller cell."
+            f"The primitive cell has {len(primitive)} atoms; the limit is {MAX_PRIMITIVE_ATOMS}. Use a smaller cell."
         )
     dataset = symmetry.get_symmetry_dataset()
     symbols = tuple(site.specie.symbol for site in primitive)
-    sites = [
-        f"{atoms.symbols[i]} {dataset.site_symmetry_symbols[i]}" for i in set(dataset.crystallographic_orbits)
-    ]
+    sites = [f"{atoms.symbols[i]} {dataset.site_symmetry_symbols[i]}" for i in set(dataset.crystallographic_orbits)]
     return Material(
         formula=symbols[0] if len(set(symbols)) == 1 else formula,  # pymatgen writes oxygen as O2.
-        family=_family(
-            dataset.number, sorted(Counter(symbols).values()), "".join(sorted(set(dataset.wyckoffs)))
-        ),
+        family=_family(dataset.number, sorted(Counter(symbols).values()), "".join(sorted(set(dataset.wyckoffs)))),
         space_group=dataset.number,
         wyckoff_sites=tuple(sorted(sites)),
         symbols=symbols,
         cell=primitive.lattice.matrix.tolist(),
         fractional_positions=primitive.frac_coords.tolist(),
-        to_conventional=np.rint(conventional.lattice.matrix @ primitive.lattice.inv_matrix)
-        .astype(int)
-        .tolist(),
+        to_conventional=np.rint(conventional.lattice.matrix @ primitive.lattice.inv_matrix).astype(int).tolist(),
         size_is_guess=size_is_guess,
     )

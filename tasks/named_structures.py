@@ -1,5 +1,6 @@
 """Builds `Cu`, `Li:fcc` and `GaAs:zincblende`. Their size is a starting guess, never a result."""
 
+import math
 import re
 
 import numpy as np
@@ -24,15 +25,10 @@ ALIASES |= {"zb": "zincblende", "sphalerite": "zincblende", "b4": "wurtzite", "d
 FACE_CENTRES = [(0, 0.5, 0.5), (0.5, 0, 0.5), (0.5, 0.5, 0)]
 
 
-def _tabulated(element: str) -> Atoms | None:
-    """The element's experimental crystal from ASE's table, where that is a simple one."""
-    state = reference_states[atomic_numbers[element]]
-    crystal: Atoms | None = bulk(element) if state and state["symmetry"] in FORMULAS else None
-    return crystal
-
-
 def _ground_state(element: str) -> str | None:
-    return str(reference_states[atomic_numbers[element]]["symmetry"]) if _tabulated(element) else None
+    """The element's experimental structure in ASE's table, where that is a simple one."""
+    symmetry = str((reference_states[atomic_numbers[element]] or {}).get("symmetry"))
+    return symmetry if symmetry in FORMULAS else None
 
 
 def _element(text: str) -> str:
@@ -50,13 +46,9 @@ def _elements_in_site_order(formula: str, prototype: str) -> list[str]:
         return [_element(formula)]
     if not re.fullmatch(r"([A-Z][a-z]?\d?)+", formula):
         raise MatloreError(f"{formula} is not a formula. Write it with its capitals, as in GaAs or SrTiO3.")
-    parts = [
-        (_element(symbol), int(count or 1)) for symbol, count in re.findall(r"([A-Z][a-z]?)(\d?)", formula)
-    ]
+    parts = [(_element(symbol), int(count or 1)) for symbol, count in re.findall(r"([A-Z][a-z]?)(\d?)", formula)]
     if sorted(count for _, count in parts) != sorted(wanted) or len(dict(parts)) < len(parts):
-        pattern = "".join(
-            letter + str(count) * (count > 1) for letter, count in zip("ABC", wanted, strict=False)
-        )
+        pattern = "".join(letter + str(count) * (count > 1) for letter, count in zip("ABC", wanted, strict=False))
         raise MatloreError(
             f"{formula} does not fit {prototype}, which needs a formula like {pattern}. "
             "Choose another prototype, or give a structure file."
@@ -66,9 +58,7 @@ def _elements_in_site_order(formula: str, prototype: str) -> list[str]:
 
 def _unit_cell(elements: list[str], prototype: str) -> Atoms:
     if prototype == "l12":
-        return Atoms(
-            [elements[0]] * 3 + [elements[1]], scaled_positions=[*FACE_CENTRES, (0, 0, 0)], cell=[1] * 3
-        )
+        return Atoms([elements[0]] * 3 + [elements[1]], scaled_positions=[*FACE_CENTRES, (0, 0, 0)], cell=[1] * 3)
     if prototype == "perovskite":
         sites = [(0, 0, 0), (0.5, 0.5, 0.5), *FACE_CENTRES]
         return Atoms([*elements, elements[2], elements[2]], scaled_positions=sites, cell=[1] * 3)
@@ -80,11 +70,9 @@ def _unit_cell(elements: list[str], prototype: str) -> Atoms:
 
 def _scale(atoms: Atoms, prototype: str) -> float:
     """Metals keep their atomic volumes. Elsewhere, the shortest bond is the sum of two covalent radii."""
-    if prototype in (*CLOSE_PACKED, "cscl", "l12") and all(
-        _ground_state(s) in CLOSE_PACKED for s in atoms.symbols
-    ):
+    if prototype in (*CLOSE_PACKED, "cscl", "l12") and all(_ground_state(s) in CLOSE_PACKED for s in atoms.symbols):
         volume = sum((crystal := bulk(symbol)).get_volume() / len(crystal) for symbol in atoms.symbols)
-        return float(volume / atoms.get_volume()) ** (1 / 3)
+        return math.cbrt(volume / atoms.get_volume())
     block = atoms.repeat(2)
     distances = block.get_all_distances(mic=True) + 99 * np.eye(len(block))
     pair = np.unravel_index(distances.argmin(), distances.shape)
@@ -112,12 +100,8 @@ def build_named(name: str) -> Atoms:
             f"Choose from {', '.join(FORMULAS)}, or give a structure file."
         )
     elements = _elements_in_site_order(formula, prototype)
-    if (
-        len(elements) == 1
-        and _ground_state(elements[0]) == prototype
-        and (crystal := _tabulated(elements[0]))
-    ):
-        return crystal
+    if len(elements) == 1 and _ground_state(elements[0]) == prototype:
+        return bulk(elements[0])
     atoms = _unit_cell(elements, prototype)
     atoms.pbc = True
     atoms.set_cell(atoms.cell * _scale(atoms, prototype), scale_atoms=True)

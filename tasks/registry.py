@@ -10,8 +10,6 @@ def open_task(name: str) -> Task:
     tasks = entry_points(group="matlore.tasks")
     if name.lower() not in tasks.names:
         names = sorted(tasks.names)
-        raise MatloreError(
-            f"There is no task {name!r}.{nearest(name.lower(), names)} Choose from: {', '.join(names)}."
-        )
+        raise MatloreError(f"There is no task {name!r}.{nearest(name.lower(), names)} Choose from: {', '.join(names)}.")
     task: Task = tasks[name.lower()].load()
     return task

@@ -64,9 +64,7 @@ class Relaxer:
         strain = vector[:9].reshape(3, 3)
         strain = symmetrize_rank2(cell, np.linalg.inv(cell), (strain + strain.T) / 2, self._symmetry[0])
         moves = symmetrize_rank1(cell, np.linalg.inv(cell), vector[9:].reshape(-1, 3), *self._symmetry)
-        return np.concatenate(
-            [(strain - np.trace(strain) / 3 * np.eye(3)).flat, (moves - moves.mean(axis=0)).flat]
-        )
+        return np.concatenate([(strain - np.trace(strain) / 3 * np.eye(3)).flat, (moves - moves.mean(axis=0)).flat])
 
     def unstrained(self, volume: float) -> Shape:
         return Shape(volume, np.zeros(9 + 3 * len(self._crystal)))
@@ -81,7 +79,7 @@ class Relaxer:
     def _gradient(self, shape: Shape, output: Output) -> Array:
         on_strain = output.stress_gpa * GPa * shape.volume * len(self._crystal)
         on_atoms = -output.forces_ev_per_angstrom @ expm(shape.coordinates[:9].reshape(3, 3))
-        return self._allowed(np.concatenate([on_strain.flat, on_atoms.flat]))
+        return self._allowed(np.concatenate([on_strain.ravel(), on_atoms.ravel()]).astype(np.float64))
 
     def _hessian(self, shape: Shape, modulus_gpa: float) -> Array:
         if shape.hessian is not None:
@@ -93,9 +91,7 @@ class Relaxer:
     def _step(self, shape: Shape, output: Output, modulus_gpa: float) -> Array:
         if not self.has_freedom:
             return np.zeros_like(shape.coordinates)
-        return -self._allowed(
-            np.linalg.solve(self._hessian(shape, modulus_gpa), self._gradient(shape, output))
-        )
+        return -self._allowed(np.linalg.solve(self._hessian(shape, modulus_gpa), self._gradient(shape, output)))
 
     def at_rest(self, shape: Shape, output: Output, modulus_gpa: float) -> Shape:
         """Where the forces and stress of `output`, calculated at `shape`, say that the minimum lies."""
@@ -109,19 +105,14 @@ class Relaxer:
 
     def _advanced(self, point: Point, modulus_gpa: float) -> Shape:
         step = self._step(point.shape, point.output, modulus_gpa)
-        step /= max(
-            1, np.abs(step[:9]).max() / LONGEST_STRAIN_STEP, np.abs(step[9:]).max() / LONGEST_MOVE_ANGSTROM
-        )
+        step /= max(1, np.abs(step[:9]).max() / LONGEST_STRAIN_STEP, np.abs(step[9:]).max() / LONGEST_MOVE_ANGSTROM)
         return replace(point.shape, coordinates=point.shape.coordinates + step)
 
     def _with_curvature(self, before: Point, shape: Shape, output: Output, modulus_gpa: float) -> Shape:
         """A BFGS update with Powell's damping, which keeps the Hessian positive on a noisy or concave stretch."""
         hessian = self._hessian(shape, modulus_gpa)
         step = shape.coordinates - before.shape.coordinates
-        change, expected = (
-            self._gradient(shape, output) - self._gradient(before.shape, before.output),
-            hessian @ step,
-        )
+        change, expected = (self._gradient(shape, output) - self._gradient(before.shape, before.output), hessian @ step)
         if step @ change < 0.2 * (step @ expected):
             weight = 0.8 * (step @ expected) / (step @ expected - step @ change)
             change = weight * change + (1 - weight) * expected
@@ -138,9 +129,7 @@ class Relaxer:
         """Steps all points side by side. The calculation at the start counts as the first step."""
         points = [replace(p, relaxed=self._is_relaxed(p.shape, p.output, modulus_gpa)) for p in starts]
         for _ in range(max_steps - 1):
-            moving = {
-                index: self._advanced(p, modulus_gpa) for index, p in enumerate(points) if not p.relaxed
-            }
+            moving = {index: self._advanced(p, modulus_gpa) for index, p in enumerate(points) if not p.relaxed}
             if not moving:
                 break
             for (index, moved), output in zip(moving.items(), calculate(list(moving.values())), strict=True):

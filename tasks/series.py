@@ -29,6 +29,7 @@ class Series:
         self.outcome = Outcome(evidence=[evidence for evidence in brief.evidence if not evidence.record])
         self.settings = {name: value for name, value in brief.settings.items() if name in brief.parameters}
         self.atom_count = len(brief.material.symbols)
+        self._verdicts: dict[str, tuple[Check, Diagnosis | None]] = {}
 
     def value(self, role: Role) -> Value | None:
         parameter = self.brief.parameter(role)
@@ -37,6 +38,9 @@ class Series:
     def name(self, role: Role) -> str:
         parameter = self.brief.parameter(role)
         return parameter.name if parameter else role
+
+    def names(self, *roles: Role) -> list[str]:
+        return [self.name(role) for role in roles]
 
     @property
     def is_polarised(self) -> bool:
@@ -76,12 +80,8 @@ class Series:
         def at(shapes: Sequence[Shape]) -> list[Output]:
             return self.calculate([self.calculation(shape) for shape in shapes])
 
-        points = [
-            Point(shape, output, relaxed=False) for shape, output in zip(starts, at(starts), strict=True)
-        ]
-        return self.relaxer.relax(
-            points, at, rough_curve(points).modulus_gpa, int(self.value("relax_steps") or 1)
-        )
+        points = [Point(shape, output, relaxed=False) for shape, output in zip(starts, at(starts), strict=True)]
+        return self.relaxer.relax(points, at, rough_curve(points).modulus_gpa, int(self.value("relax_steps") or 1))
 
     def conditions(self, *, any_value_of: Sequence[str], **others: Value) -> Parameters:
         """What evidence must share with this attempt: all that can move a result, but for `any_value_of`."""
@@ -97,26 +97,23 @@ class Series:
         return next((e for e in candidates if e.test == test and e.conditions == conditions), None)
 
     def note_evidence(self, evidence: Evidence) -> None:
-        others = [
-            e for e in self.outcome.evidence if (e.test, e.conditions) != (evidence.test, evidence.conditions)
-        ]
+        others = [e for e in self.outcome.evidence if (e.test, e.conditions) != (evidence.test, evidence.conditions)]
         self.outcome.evidence = [*others, evidence]
 
     def passed(self, name: str, detail: str, remembered: str | None = None) -> None:
-        self._note_check(Check(name=name, passed=True, detail=detail, remembered=remembered))
+        self._note(Check(name=name, passed=True, detail=detail, remembered=remembered), None)
 
     def failed(self, name: str, diagnosis: Diagnosis, *, hopeless: bool = False) -> None:
         """Returns only if nothing can repair it and the values are still worth having."""
-        self._note_check(Check(name=name, passed=False, detail=diagnosis.message))
-        self.outcome.diagnoses = [
-            *(d for d in self.outcome.diagnoses if d.symptom != diagnosis.symptom),
-            diagnosis,
-        ]
+        self._note(Check(name=name, passed=False, detail=diagnosis.message), diagnosis)
         if hopeless or diagnosis.symptom not in self.brief.beyond_repair:
             raise NeedsRepair
 
-    def _note_check(self, check: Check) -> None:
-        self.outcome.checks = [*(other for other in self.outcome.checks if other.name != check.name), check]
+    def _note(self, check: Check, diagnosis: Diagnosis | None) -> None:
+        """A later verdict on a line of the rubric replaces an earlier, rougher one."""
+        self._verdicts[check.name] = check, diagnosis
+        self.outcome.checks = [check for check, _ in self._verdicts.values()]
+        self.outcome.diagnoses = [diagnosis for _, diagnosis in self._verdicts.values() if diagnosis]
 
 
 def volumes_of(points: Sequence[Point]) -> Array:

@@ -33,15 +33,13 @@ def _keeps_moment(series: Series, output: Output) -> bool:
 
 def _conditions(series: Series) -> Parameters:
     # Cutoff and mesh have tests of their own.
-    unrelated = [*map(series.name, ("cutoff", "mesh")), "kpts"]
+    unrelated = [*series.names("cutoff", "mesh"), "kpts"]
     return series.conditions(any_value_of=unrelated, material=series.material.name)
 
 
 def _evidence(series: Series, summary: str, *, keeps_moment: bool) -> Evidence:
     measured = {"keeps_moment": float(keeps_moment)}
-    return Evidence(
-        test="spin", summary=f"{TRIED}: {summary}", conditions=_conditions(series), measured=measured
-    )
+    return Evidence(test="spin", summary=f"{TRIED}: {summary}", conditions=_conditions(series), measured=measured)
 
 
 def _other_is_lower(series: Series, gain_ev_per_atom: float, polarised: Output) -> None:
@@ -59,10 +57,7 @@ def screen(series: Series, expanded: Shape) -> None:
     if series.value("spin") != 1 or series.known("spin", _conditions(series)):
         return
     plain, polarised = series.calculate(
-        [
-            series.calculation(expanded, mesh=series.pilot_mesh, **{series.name("spin"): spins})
-            for spins in (1, 2)
-        ]
+        [series.calculation(expanded, mesh=series.pilot_mesh, **{series.name("spin"): spins}) for spins in (1, 2)]
     )
     gain = (plain.energy_ev - polarised.energy_ev) / series.atom_count
     if _keeps_moment(series, polarised):
@@ -90,11 +85,7 @@ def _compare(series: Series, point: Point, curve: Curve) -> Evidence | None:
         _other_is_lower(series, gain, polarised)
         return None
     kept = "ferromagnetic" if series.is_polarised else "non-magnetic"
-    summary = (
-        f"{kept} is lower by {-1000 * gain:.0f} meV an atom"
-        if gain < 0
-        else "they agree within 1 meV an atom"
-    )
+    summary = f"{kept} is lower by {-1000 * gain:.0f} meV an atom" if gain < 0 else "they agree within 1 meV an atom"
     return _evidence(series, summary, keeps_moment=True)
 
 
@@ -104,9 +95,6 @@ def settle(series: Series, points: Sequence[Point], curve: Curve) -> None:
     lowest = min(points, key=lambda point: point.output.energy_ev)
     evidence = series.known("spin", _conditions(series)) or _compare(series, lowest, curve)
     if evidence:
-        series.outcome.diagnoses = [
-            d for d in series.outcome.diagnoses if d.symptom != "other_spin_order_lower"
-        ]
         series.passed("spin", evidence.summary, evidence.record)
         if not evidence.record:
             series.note_evidence(evidence)
@@ -123,9 +111,7 @@ def judge_continuity(series: Series, points: Sequence[Point], narrower: Paramete
     jump = float(np.abs(np.diff(moments)).max())
     detail = f"the moment changes by up to {jump:.2f} μB a magnetic atom between neighbouring volumes"
     if jump > JUMP_BOHR:
-        diagnosis = Diagnosis(
-            symptom="moment_jumps", message=detail, suggested=narrower, excess=jump / JUMP_BOHR
-        )
+        diagnosis = Diagnosis(symptom="moment_jumps", message=detail, suggested=narrower, excess=jump / JUMP_BOHR)
         series.failed("moment", diagnosis)
     else:
         series.passed("moment", detail)

@@ -39,9 +39,7 @@ def _from_cif(text: str) -> Atoms:
     structure = parser.parse_structures(primitive=False, on_error="raise")[0]
     if not structure.is_ordered:
         raise _Unusable("a site has partial or shared occupancy. Give an ordered structure")
-    return Atoms(
-        [s.specie.symbol for s in structure], positions=structure.cart_coords, cell=structure.lattice.matrix
-    )
+    return Atoms([s.specie.symbol for s in structure], positions=structure.cart_coords, cell=structure.lattice.matrix)
 
 
 def _from_poscar(text: str) -> Atoms:
@@ -52,9 +50,7 @@ def _from_poscar(text: str) -> Atoms:
     rows[4] = [re.split(r"[_/]", label)[0].capitalize() for label in rows[4]]
     first_position = 8 if rows[6][0][0] in "sS" else 7
     if (listed := len(rows) - first_position) < (declared := sum(map(int, rows[5]))):
-        raise _Unusable(
-            f"it declares {declared} atoms and lists coordinates for {listed}. Restore the missing lines"
-        )
+        raise _Unusable(f"it declares {declared} atoms and lists coordinates for {listed}. Restore the missing lines")
     return _from_ase("\n".join([title, *map(" ".join, rows[: first_position + declared])]) + "\n", "vasp")
 
 
@@ -100,9 +96,7 @@ def _text(path: Path) -> str:
     with cast(IO[str], opener(path, "rt", encoding="utf-8-sig", errors="replace")) as file:
         text = file.read(MAX_FILE_BYTES + 1)
     if len(text) > MAX_FILE_BYTES:
-        raise _Unusable(
-            f"it is larger than the limit of {MAX_FILE_BYTES // 2**20} MB. Give one structure alone"
-        )
+        raise _Unusable(f"it is larger than the limit of {MAX_FILE_BYTES // 2**20} MB. Give one structure alone")
     if "\0" in text or not text.strip():
         raise _Unusable("it is empty, or is not UTF-8 text. Save the structure again as plain text")
     return text

@@ -24,17 +24,13 @@ VOLUME_PER_ATOM_BOUNDS = (1.0, 250.0)
 
 def _check_is_crystal(atoms: Atoms, label: str) -> None:
     if not 0 < len(atoms) <= MAX_ATOMS:
-        raise MatloreError(
-            f"{label} has {len(atoms)} atoms, and 1 to {MAX_ATOMS} are allowed. Give another cell."
-        )
+        raise MatloreError(f"{label} has {len(atoms)} atoms, and 1 to {MAX_ATOMS} are allowed. Give another cell.")
     finite = np.isfinite(atoms.cell.array).all() and np.isfinite(atoms.positions).all()
     if not (finite and atoms.pbc.all() and atoms.cell.volume):
         raise MatloreError(f"{label} has no periodic cell with finite coordinates. Give a bulk crystal.")
     volume = atoms.get_volume() / len(atoms)
     if not VOLUME_PER_ATOM_BOUNDS[0] < volume < VOLUME_PER_ATOM_BOUNDS[1]:
-        raise MatloreError(
-            f"{label} has {volume:.3g} Å^3 an atom, which no bulk crystal has. Give lengths in Å."
-        )
+        raise MatloreError(f"{label} has {volume:.3g} Å^3 an atom, which no bulk crystal has. Give lengths in Å.")
     first, second, distances = neighbor_list("ijd", atoms, SHORTEST_BOND * covalent_radii[atoms.numbers])
     if len(distances):
         worst = distances.argmin()

@@ -73,9 +73,7 @@ class Abacus:
                 install_from_conda_forge(f"abacus=={VERSION}", self._prefix)
             if self._lacks_pseudopotentials:
                 otherwise = "Try again, or point MATLORE_PSEUDO_DIR at a folder of norm-conserving UPF files."
-                unpack_from_web(
-                    self._settings.sg15_url, self._settings.sg15_sha256, self._sg15, otherwise=otherwise
-                )
+                unpack_from_web(self._settings.sg15_url, self._settings.sg15_sha256, self._sg15, otherwise=otherwise)
 
     @cached_property
     def _program(self) -> Path:
@@ -84,9 +82,7 @@ class Abacus:
     @cached_property
     def _version(self) -> str:
         try:
-            said = subprocess.run(
-                [self._program, "--version"], capture_output=True, text=True, timeout=60
-            ).stdout
+            said = subprocess.run([self._program, "--version"], capture_output=True, text=True, timeout=60).stdout
         except (OSError, subprocess.TimeoutExpired):
             said = ""
         if not (version := re.search(r"ABACUS version v?(\S+)", said)):
@@ -105,9 +101,7 @@ class Abacus:
         if (self._program.parents[1] / "conda-meta").is_dir():
             return Job(command=(str(self._program),), mounts=(self._program.parents[1],))
         linked = subprocess.run(["ldd", self._program], capture_output=True, text=True).stdout
-        folders = dict.fromkeys(
-            Path(library).parent.resolve() for library in re.findall(r"=> (/.+) \(0x", linked)
-        )
+        folders = dict.fromkeys(Path(library).parent.resolve() for library in re.findall(r"=> (/.+) \(0x", linked))
         own = [folder for folder in folders if not folder.is_relative_to("/usr")]
         return Job(
             command=(str(self._program),),
@@ -139,9 +133,7 @@ class Abacus:
 
     def caveats(self, elements: Sequence[str]) -> list[str]:
         files = self._pseudopotentials(elements)
-        weak = [
-            WEAK_SG15_FILES[e] for e in files if e in WEAK_SG15_FILES and SG15_NAME.fullmatch(files[e].name)
-        ]
+        weak = [WEAK_SG15_FILES[e] for e in files if e in WEAK_SG15_FILES and SG15_NAME.fullmatch(files[e].name)]
         untested = f"This is ABACUS {self._version}; matlore is tested with {VERSION}."
         return weak if self._version == VERSION else [*weak, untested]
 

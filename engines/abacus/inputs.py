@@ -21,22 +21,13 @@ def written_order(atoms: Atoms) -> list[int]:
 
 
 def _numbers(values: Iterable[float]) -> str:
-    return " ".join(
-        f"{round(value, 12) + 0.0:.12f}" for value in values
-    )  # Adding 0.0 drops the sign of -0.0.
+    return " ".join(f"{round(value, 12) + 0.0:.12f}" for value in values)  # Adding 0.0 drops the sign of -0.0.
 
 
 def _structure(atoms: Atoms) -> str:
     elements = sorted(set(atoms.symbols))
     lines = ["ATOMIC_SPECIES", *(f"{e} {atomic_masses[atomic_numbers[e]]:.3f} {e}.upf" for e in elements)]
-    lines += [
-        "",
-        "LATTICE_CONSTANT",
-        f"{BOHR_PER_ANGSTROM:.12f}",
-        "",
-        "LATTICE_VECTORS",
-        *map(_numbers, atoms.cell),
-    ]
+    lines += ["", "LATTICE_CONSTANT", f"{BOHR_PER_ANGSTROM:.12f}", "", "LATTICE_VECTORS", *map(_numbers, atoms.cell)]
     lines += ["", "ATOMIC_POSITIONS", "Direct"]
     positions, moments = atoms.get_scaled_positions(), atoms.get_initial_magnetic_moments()
     for element in elements:
@@ -48,12 +39,9 @@ def _structure(atoms: Atoms) -> str:
 
 def input_files(calculation: Calculation, pseudopotentials: Mapping[str, Pseudopotential]) -> dict[str, str]:
     """The pseudopotentials are among them, so that a job's folder can be rerun anywhere."""
-    keywords = {
-        name: value for name, value in sorted(calculation.settings.items()) if name not in NOT_FOR_INPUT
-    }
+    keywords = {name: value for name, value in sorted(calculation.settings.items()) if name not in NOT_FOR_INPUT}
     return {
-        "INPUT": "INPUT_PARAMETERS\n"
-        + "".join(f"{k:<20} {v}\n" for k, v in (SINGLE_POINT | keywords).items()),
+        "INPUT": "INPUT_PARAMETERS\n" + "".join(f"{k:<20} {v}\n" for k, v in (SINGLE_POINT | keywords).items()),
         "STRU": _structure(calculation.atoms),
         "KPT": "K_POINTS\n0\nGamma\n{} {} {} 0 0 0\n".format(*calculation.mesh or (1, 1, 1)),
         **{f"{element}.upf": file.text for element, file in pseudopotentials.items()},

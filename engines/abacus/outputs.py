@@ -35,9 +35,7 @@ def _table(title: str, rows: int, log: str) -> Array:
 
 def _bands(log: str) -> Array:
     """Energy and occupation, indexed by k-point (each spin in turn) and band."""
-    blocks = re.findall(
-        r"kpoint \(Cartesian\).*\n((?: +\d+ +\S+ +\S+\n)+)", log[log.rindex("STATE ENERGY") :]
-    )
+    blocks = re.findall(r"kpoint \(Cartesian\).*\n((?: +\d+ +\S+ +\S+\n)+)", log[log.rindex("STATE ENERGY") :])
     return np.array([np.array(block.split(), dtype=float).reshape(-1, 3)[:, 1:] for block in blocks])
 
 
@@ -70,9 +68,7 @@ def _parse(calculation: Calculation, log: str, bands: Array) -> Output:
         energy_ev=energy,
         forces_ev_per_angstrom=forces,
         stress_gpa=stress,
-        unsmeared_energy_ev=energy - _every(rf"E_entropy\(-TS\)\s+{NUMBER}\s", log)[-1] / power
-        if power
-        else None,
+        unsmeared_energy_ev=energy - _every(rf"E_entropy\(-TS\)\s+{NUMBER}\s", log)[-1] / power if power else None,
         moment_bohr=_every(r"total magnetism \(Bohr mag/cell\)", log)[-1] if spins == 2 else 0,
         absolute_moment_bohr=_every(r"absolute magnetism \(Bohr mag/cell\)", log)[-1] if spins == 2 else 0,
         gap_ev=_gap(bands[..., 0], fermi[-1], spins) if power and fermi else None,
@@ -83,9 +79,7 @@ def read_calculation(
     calculation: Calculation, folder: Path, ended: Exit, symptoms: Mapping[str, Symptom], electrons: float
 ) -> Output:
     log = read_output(folder, "OUT.ABACUS/running_scf.log")
-    more_bands = {
-        "nbands": math.ceil(max(0.75 * electrons, 1.3 * max(_every("NBANDS", log), default=0))) + 10
-    }
+    more_bands = {"nbands": math.ceil(max(0.75 * electrons, 1.3 * max(_every("NBANDS", log), default=0))) + 10}
 
     def crash() -> CalculationFailed:
         messages = "\n".join(read_output(folder, name) for name in (STDOUT, STDERR, "OUT.ABACUS/warning.log"))

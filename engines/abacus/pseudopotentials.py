@@ -31,16 +31,12 @@ def _read(path: Path, element: str) -> Pseudopotential:
         raise MatloreError(f"Cannot read {path}: {error.strerror}. Mend it, {USE_SG15}.") from None
     # UPF files are often not well-formed XML, so only the header's attributes are read.
     tag = re.search(r"<PP_HEADER\b([^>]*)>", text)
-    header = {
-        key: value.strip() for key, value in re.findall(r'(\w+)\s*=\s*"([^"]*)"', tag[1] if tag else "")
-    }
+    header = {key: value.strip() for key, value in re.findall(r'(\w+)\s*=\s*"([^"]*)"', tag[1] if tag else "")}
     valence = re.fullmatch(r"[\d.]+(e[+-]?\d+)?", header.get("z_valence", ""), re.IGNORECASE)
     if header.get("element", "").capitalize() != element or not valence or "</UPF>" not in text:
         raise MatloreError(f"{path} is not a whole UPF 2 file for {element}. Replace it, {USE_SG15}.")
     functional = " ".join(header.get("functional", "unknown").upper().split())
-    return Pseudopotential(
-        path.name, text, float(valence[0]), functional, header.get("pseudo_type") in ("NC", "SL")
-    )
+    return Pseudopotential(path.name, text, float(valence[0]), functional, header.get("pseudo_type") in ("NC", "SL"))
 
 
 def find_pseudopotential(folder: Path, element: str) -> Pseudopotential:

@@ -59,11 +59,7 @@ class Emt:
 
     def write(self, calculations: Sequence[Calculation]) -> Job:
         structures = [
-            {
-                "symbols": list(c.atoms.symbols),
-                "cell": c.atoms.cell.tolist(),
-                "positions": c.atoms.positions.tolist(),
-            }
+            {"symbols": list(c.atoms.symbols), "cell": c.atoms.cell.tolist(), "positions": c.atoms.positions.tolist()}
             for c in calculations
         ]
         worker = files(__package__).joinpath("worker.py").read_text(encoding="utf-8")
@@ -73,6 +69,4 @@ class Emt:
         written = read_output(folder, "outputs.json")
         if ended.code or ended.stopped or not written:
             raise CalculationFailed(diagnose_crash(self.symptoms, read_output(folder, STDERR), ended))
-        return [
-            Output(o["energy"], np.array(o["forces"]), np.array(o["stress"])) for o in json.loads(written)
-        ]
+        return [Output(o["energy"], np.array(o["forces"]), np.array(o["stress"])) for o in json.loads(written)]

@@ -1,0 +1,107 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from matlore.engines.registry import open_engine
+from matlore.flows.server import await_server, start_server, stop_server
+from matlore.sandbox.choice import obstacle
+from matlore.settings import Settings
+
+hypothesis_settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+hypothesis_settings.load_profile("quick")
+
+SHARED = Path(__file__).parents[2] / "shared"
+# The tests never see the user's own memory or server. Only the installed engines are shared.
+for name in list(os.environ):
+    if name.startswith(("MATLORE_", "PREFECT_")) and name not in ("MATLORE_ENGINES", "MATLORE_ABACUS_PROGRAM"):
+        del os.environ[name]
+
+
+def lacking(what):
+    """In CI everything is there, so a skip would hide a broken set-up."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    home = tmp_path / "lab é home"
+    home.mkdir()
+    monkeypatch.setenv("MATLORE_HOME", str(home))
+    return home
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        lacking("the data in ../shared")
+    return SHARED
+
+
+@pytest.fixture
+def pseudopotentials(shared, monkeypatch):
+    monkeypatch.setenv("MATLORE_PSEUDO_DIR", str(shared / "pseudopotentials/sg15"))
+    return shared / "pseudopotentials/sg15"
+
+
+@pytest.fixture
+def abacus(pseudopotentials):
+    engine = open_engine("abacus", Settings())
+    if engine.missing():
+        lacking("ABACUS: run `matlore install abacus`")
+    return engine
+
+
+@pytest.fixture
+def require_sandbox(home):
+    def require(name):
+        if reason := obstacle(name, Settings()):
+            lacking(f"the {name} sandbox: {reason}")
+
+    return require
+
+
+@pytest.fixture(scope="session")
+def shared_server(tmp_path_factory):
+    settings = Settings(home=tmp_path_factory.mktemp("server"))
+    server = start_server(settings)
+    await_server(server, settings.home)
+    yield server
+    stop_server(settings.home)
+
+
+@pytest.fixture
+def server(shared_server, monkeypatch):
+    """One real Prefect server for the whole test run, reached as a user's own would be."""
+    monkeypatch.setenv("PREFECT_API_URL", shared_server.api_url)
+    monkeypatch.setenv("PREFECT_API_AUTH_STRING", shared_server.credentials)
+    return shared_server
+
+
+class Command:
+    program = str(Path(sys.executable).with_name("matlore"))
+
+    def __call__(self, *arguments, **environment):
+        return subprocess.run(
+            [self.program, *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            stdin=subprocess.DEVNULL,
+            env=os.environ | {"COLUMNS": "400"} | environment,
+        )
+
+    def json(self, *arguments, status=0, **environment):
+        done = self(*arguments, "--json", **environment)
+        assert done.returncode == status, done.stdout + done.stderr
+        assert "Traceback" not in done.stderr
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+@pytest.fixture
+def matlore():
+    """The real command, in a process of its own."""
+    return Command()

@@ -1,0 +1,95 @@
+"""Against the real program."""
+
+import subprocess
+
+import numpy as np
+import pytest
+from ase.build import bulk
+from ase.units import GPa
+
+from matlore.engines.contract import Calculation
+from matlore.engines.symptoms import CalculationFailed
+from matlore.job import STDOUT, Exit
+
+
+@pytest.fixture
+def calculate(abacus, tmp_path_factory):
+    def calculate(atoms, mesh=(2, 2, 2), spoil=lambda folder: None, **changed):
+        settings = {name: p.start for name, p in abacus.parameters.items() if p.start is not None}
+        calculation = Calculation(atoms, settings | {"ecutwfc": 30} | changed, mesh)
+        job, folder = abacus.write([calculation]), tmp_path_factory.mktemp("job")
+        for name, text in job.files.items():
+            (folder / name).write_text(text)
+        spoil(folder)
+        with (folder / STDOUT).open("w") as stdout:
+            code = subprocess.run(job.command, cwd=folder, stdout=stdout, env={"OMP_NUM_THREADS": "1"}).returncode
+        return abacus.read([calculation], folder, Exit(code=code, cpu_seconds=0, wall_seconds=0))[0]
+
+    return calculate
+
+
+def test_forces_are_the_energys_slope_in_the_order_of_the_atoms_given(calculate):
+    atoms = bulk("SiC", "zincblende", a=4.38)  # STRU lists carbon first.
+    atoms.positions[0] += 0.05
+    outputs = []
+    for step in (-0.005, 0.005):
+        moved = atoms.copy()
+        moved.positions[0] += step
+        outputs.append(calculate(moved))
+    force = np.mean([output.forces_ev_per_angstrom[0].sum() for output in outputs])
+    assert force == pytest.approx(-(outputs[1].energy_ev - outputs[0].energy_ev) / 0.01, rel=0.01)
+    assert outputs[0].gap_ev > 0.5
+
+
+def test_pressure_is_the_energys_slope(calculate):
+    cells = [bulk("Si", a=a) for a in (5.2, 5.25)]
+    small, large = (calculate(cell, mesh=(3, 3, 3), ecutwfc=50) for cell in cells)
+    slope = (small.energy_ev - large.energy_ev) / (cells[1].get_volume() - cells[0].get_volume()) / GPa
+    assert (small.pressure_gpa + large.pressure_gpa) / 2 == pytest.approx(slope, rel=0.02)
+
+
+@pytest.mark.parametrize("method", ["gaussian", "fd"])
+def test_the_entropy_term_predicts_what_a_narrower_smearing_does(calculate, method):
+    width = {"gaussian": 0.06, "fd": 0.025}[method]
+    wide, narrow = (
+        calculate(bulk("Li"), mesh=(12, 12, 12), smearing_method=method, smearing_sigma=sigma)
+        for sigma in (width, width / 2)
+    )
+    predicted = 0.75 * (wide.unsmeared_energy_ev - wide.energy_ev)  # Quadratic in the width.
+    assert narrow.energy_ev - wide.energy_ev == pytest.approx(predicted, rel=0.1)
+    assert wide.gap_ev == 0
+
+
+def test_iron_keeps_its_starting_moment(calculate):
+    iron = bulk("Fe")
+    iron.set_initial_magnetic_moments([3])
+    output = calculate(iron, mesh=(5, 5, 5), nspin=2, ecutwfc=50)
+    assert 1.8 < output.moment_bohr <= output.absolute_moment_bohr < 2.9
+    assert output.gap_ev == 0
+
+
+def as_paw(folder):
+    (folder / "Cu.upf").write_text(
+        (folder / "Cu.upf").read_text().replace('is_paw="F"', 'is_paw="T"').replace('"NC"', '"PAW"')
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "symptom"),
+    [
+        ({"scf_nmax": 2}, "scf_step_limit"),  # Exits 0, with a final energy.
+        ({"mixing_type": "plain", "mixing_beta": 1, "mixing_gg0": 0, "scf_nmax": 30, "ecutwfc": 50}, "scf_stalled"),
+        ({"smearing_method": "fixed"}, "odd_electrons"),
+        ({"nbands": 3}, "too_few_bands"),
+        ({"nbands": 10}, "too_few_bands"),
+        ({"mixing_type": "psychic"}, "bad_keyword"),
+        ({"ecutwf": 50}, "bad_keyword"),
+        ({"spoil": as_paw}, "paw_file"),
+    ],
+)
+def test_a_real_failure_gets_its_own_diagnosis(calculate, arguments, symptom):
+    with pytest.raises(CalculationFailed) as failure:
+        calculate(bulk("Cu"), **arguments)
+    assert failure.value.diagnosis.symptom == symptom
+    if symptom == "too_few_bands":
+        assert calculate(bulk("Cu"), **failure.value.diagnosis.suggested).energy_ev < 0

@@ -1,0 +1,88 @@
+import sqlite3
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from matlore import MatloreError, Memory
+from matlore.memory.database import Database, edges, records
+from matlore.memory.ledger import Ledger, apply
+from matlore.memory.records import Fact, Provenance
+
+
+def fact(number, text):
+    return Fact(id=f"f-{number}", text=text, provenance=Provenance(author="test"))
+
+
+def tables(ledger):
+    with ledger.database.reading() as connection:
+        return [sorted(map(repr, connection.execute(table.select()))) for table in (records, edges)]
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.text(max_size=20), st.booleans()), max_size=12))
+def test_replaying_the_events_gives_the_same_tables(steps):
+    with tempfile.TemporaryDirectory() as folder:
+        original, copy = Ledger(Database(Path(folder, "a"))), Ledger(Database(Path(folder, "b")))
+        with original.transaction() as ledger:
+            for number, text, helped in steps:
+                if f"f-{number}" in [record.id for record in ledger.all()]:
+                    ledger.revise(ledger.get(f"f-{number}"), "edited", text=text)
+                else:
+                    ledger.add(fact(number, text), "new")
+                ledger.reinforce("family", f"f-{number}", "procedural", helped=helped, reason="used")
+            events = ledger.events_after(0)
+        with copy.database.writing() as connection:
+            for event in events:
+                apply(connection, event)
+        assert tables(copy) == tables(original)
+
+
+def test_a_revision_keeps_the_version_before(home):
+    with Ledger(Database(home)).transaction() as ledger:
+        ledger.revise(ledger.add(fact(1, "first"), "seen"), "corrected", text="second")
+    assert [(r.version, r.text, why) for r, why in Memory().history("f-1")] == [
+        (1, "first", "seen"),
+        (2, "second", "corrected"),
+    ]
+
+
+def test_a_transaction_that_breaks_off_stores_nothing(home):
+    with pytest.raises(ZeroDivisionError), Ledger(Database(home)).transaction() as ledger:
+        ledger.add(fact(1, "half"), "new")
+        raise ZeroDivisionError
+    assert Memory().list() == []
+
+
+def test_writers_at_once_on_a_fresh_home_lose_nothing(home):
+    with ThreadPoolExecutor(8) as pool:
+        added = list(pool.map(lambda n: Memory().add(f"note {n % 20}").id, range(40)))
+    with Ledger(Database(home)).view() as view:
+        assert [event.sequence for event in view.events_after(0)] == list(range(1, 21))
+        assert {record.id for record in view.all()} == set(added)
+
+
+def test_success_strengthens_an_edge_and_failure_weakens_it(home):
+    with Ledger(Database(home)).transaction() as ledger:
+        ledger.reinforce("family", "good", "procedural", helped=True, reason="")
+        ledger.reinforce("family", "bad", "procedural", helped=False, reason="")
+        assert ledger.weights_from("family") == {"good": 0.6, "bad": 0.25}
+
+
+def test_a_newer_format_is_refused_untouched(home):
+    Memory().add("kept")
+    with sqlite3.connect(home / "memory.sqlite") as connection:
+        connection.execute("update about set format_version = 99")
+    before = (home / "memory.sqlite").read_bytes()
+    with pytest.raises(MatloreError, match="newer matlore"):
+        Memory()
+    assert (home / "memory.sqlite").read_bytes() == before
+
+
+def test_a_damaged_memory_is_named_and_not_overwritten(home):
+    (home / "memory.sqlite").write_text("not a database " * 20)
+    with pytest.raises(MatloreError, match="Cannot open the memory"):
+        Memory()
+    assert (home / "memory.sqlite").read_text().startswith("not a database")

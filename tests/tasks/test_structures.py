@@ -1,0 +1,150 @@
+import csv
+import gzip
+
+import numpy as np
+import pytest
+from ase import Atoms
+from ase.build import bulk, make_supercell
+from hypothesis import given
+from hypothesis import strategies as st
+
+from matlore import MatloreError
+from matlore.tasks.chemistry import antiferromagnetism_is_likely, dft_caveats
+from matlore.tasks.structures import load_material
+
+NAMED = {
+    "Cu": "Cu:fcc",
+    "cu": "Cu:fcc",
+    "SI": "Si:diamond",
+    "Mg": "Mg:hcp",
+    "Li:fcc": "Li:fcc",
+    "Fe:BCC": "Fe:bcc",
+    "Sn:diamond": "Sn:diamond",
+    "Po": "Po:sc",
+    "GaAs:zincblende": "GaAs:zincblende",
+    "MgO:rock-salt": "MgO:rocksalt",
+    "NiAl:B2": "AlNi:cscl",
+    "ZnO:wurtzite": "ZnO:wurtzite",
+    "Li2O:fluorite": "Li2O:fluorite",
+    "AuCu3:L12": "Cu3Au:l12",
+    "SrTiO3:perovskite": "SrTiO3:perovskite",
+}
+POSCAR = "iron\n2.866\n1 0 0\n0 1 0\n0 0 1\nFe\n2\nDirect\n0 0 0\n0.5 0.5 0.5\n"
+
+
+@pytest.mark.parametrize(("name", "material"), NAMED.items())
+def test_a_name_builds_the_crystal_that_symmetry_then_finds(name, material):
+    assert load_material(name).name == material
+
+
+@given(
+    st.sampled_from(sorted(NAMED)),
+    st.lists(st.integers(-1, 1), min_size=3, max_size=3),
+    st.integers(1, 3),
+    st.integers(0, 1000),
+)
+def test_the_same_crystal_in_another_cell_is_the_same_material(name, shear, repeat, seed):
+    material, random = load_material(name), np.random.default_rng(seed)
+    atoms = make_supercell(material.atoms(), [[repeat, *shear[:2]], [0, 1, shear[2]], [0, 0, 1]])
+    atoms = atoms[random.permutation(len(atoms))]
+    atoms.rotate(random.uniform(0, 360), random.normal(size=3), rotate_cell=True)
+    atoms.translate(random.normal(size=3))
+    other = load_material(atoms)
+    assert other.name == material.name
+    assert other.conventional_lengths(other.atoms()) == pytest.approx(material.conventional_lengths(material.atoms()))
+
+
+def test_lengths_are_those_of_the_conventional_cell():
+    for atoms, lengths in [(bulk("Si", a=5.4), [5.4] * 3), (bulk("Mg", a=3.2, c=4.8), [3.2, 3.2, 4.8])]:
+        material = load_material(atoms)
+        assert material.conventional_lengths(material.atoms()) == pytest.approx(lengths)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("Xx", "not an element"),
+        ("", "not an element"),
+        ("GaAs", "needs a prototype"),
+        ("Cu:fcx", "Did you mean fcc"),
+        ("GaAs:fcc", "does not fit fcc"),
+        ("Cu:rocksalt", "formula like AB"),
+        ("gaas:zincblende", "capitals"),
+        ("Mn", "no simple tabulated"),
+        ("missing.cif", "no file"),
+    ],
+)
+def test_a_bad_name_is_refused_with_its_cause(name, cause):
+    with pytest.raises(MatloreError, match=cause):
+        load_material(name)
+
+
+def test_the_shared_files_are_read_rightly_or_refused_with_their_cause(shared):
+    for row in csv.DictReader((shared / "structures/expected.csv").read_text().splitlines()):
+        path = shared / "structures" / row["file"]
+        if row["verdict"] == "refuse":
+            with pytest.raises(MatloreError, match=f"(?s){row['file']}.*{row['message_names']}"):
+                load_material(path)
+        else:
+            material = load_material(path)
+            assert (material.formula, material.family) == (row["formula"], row["family"]), path
+            assert material.volume_per_atom == pytest.approx(float(row["volume_per_atom"]), rel=1e-4), path
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("POSCAR", POSCAR.replace("\n", "\r\n").encode("utf-8-sig")),
+        ("poscar_fe", POSCAR.replace("Fe", "FE").replace(" ", "\t").replace("\n2\n", "\n\n2\n").encode()),
+        ("blank title.vasp", POSCAR.replace("iron", "").replace("Fe", "Fe_pv/a1b2").encode()),
+        ("lead.vasp", ("\n\n" + POSCAR).encode()),
+        ("CONTCAR.gz", gzip.compress((POSCAR + "\n0 0 0\n0 0 0\n").encode())),
+        ("fe.XYZ", b'2\nLattice="2.866 0 0 0 2.866 0 0 0 2.866"\nFe 0 0 0\nFe 1.433 1.433 1.433\n\n'),
+    ],
+)
+def test_a_file_as_people_save_it_gives_the_same_crystal(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    material = load_material(str(tmp_path / name))
+    assert (material.name, material.volume_per_atom) == ("Fe:bcc", pytest.approx(2.866**3 / 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.cif", b"", "empty"),
+        ("a.cif", b"\0\1\2", "not UTF-8 text"),
+        ("a.cif", b"data_x\n_cell_length_a 3", "as CIF"),
+        ("POSCAR", POSCAR.replace("2.866", "0.2866").encode(), "lengths in Å"),
+        ("POSCAR", POSCAR.replace("2.866", "nan").encode(), "finite"),
+        ("POSCAR", (POSCAR + "0.25 0.25 0.25\n").encode(), "coordinates for 3"),
+        ("water.xyz", b"1\n\nO 0 0 0\n", "not periodic"),
+        ("POSCAR.gz", gzip.compress(b" " * 2**25), "limit of 20 MB"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unusable_file_is_refused_with_its_cause(tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(MatloreError, match=cause):
+        load_material(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "likely"),
+    {
+        **dict.fromkeys(["Cr", "Mn:fcc", "Fe:fcc", "NiO:rocksalt", "CuO:rocksalt"], True),
+        **dict.fromkeys(["Fe", "Ni", "Cu", "MgO:rocksalt", "CuCl:zincblende", "SrTiO3:perovskite"], False),
+    }.items(),
+)
+def test_chemistry_says_where_antiferromagnetism_is_likely(name, likely):
+    assert antiferromagnetism_is_likely(load_material(name), keeps_moment=False) == likely
+
+
+def test_caveats_name_what_plain_dft_leaves_out():
+    sites = [(0, 0, 0.25), (0, 0, 0.75), (1 / 3, 2 / 3, 0.25), (2 / 3, 1 / 3, 0.75)]
+    graphite = Atoms("C4", scaled_positions=sites, cell=[2.46, 2.46, 6.7, 90, 90, 120], pbc=True)
+    for given_structure, word in [(graphite, "Dispersion"), ("Pb", "Spin-orbit"), ("NiO:rocksalt", "Hubbard")]:
+        material = load_material(given_structure)
+        (caveat,) = dft_caveats(material, material.atoms())
+        assert word in caveat
+    for name in ("Cu", "Si", "MgO:rocksalt", "Ca"):
+        assert dft_caveats(material := load_material(name), material.atoms()) == []
