@@ -14,7 +14,8 @@ def words(text: str) -> list[str]:
     """`scf_nmax` gives itself and its parts, `Cu2O` itself and its elements, and a long word its stem."""
     found = []
     for word in re.findall(r"\w+", text):
-        parts = re.findall(r"[A-Z][a-z]?", word) if re.fullmatch(r"([A-Z][a-z]?\d*)+", word) else word.split("_")
+        is_formula = re.fullmatch(r"([A-Z][a-z]?\d*)+", word) and not (word.isalpha() and word.isupper())
+        parts = re.findall(r"[A-Z][a-z]?", word) if is_formula else word.split("_")
         stem = [word[:SHORTEST_STEM] + "*"] if word.isalpha() and len(word) >= SHORTEST_STEM else []
         found += [word, *(parts if len(parts) > 1 else []), *stem]
     return [word.casefold() for word in found]

@@ -7,6 +7,7 @@ import lzma
 import re
 import warnings
 from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, cast
 
@@ -14,6 +15,7 @@ from ase import Atoms
 from ase.data import atomic_numbers
 
 from matlore.errors import MatloreError
+from matlore.tasks.cif import UnusableStructure, read_cif
 
 MAX_FILE_BYTES = 20 * 2**20
 OPENERS: dict[str, Callable[..., object]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -25,38 +27,33 @@ SUFFIXES = {
 }
 
 
-class _Unusable(Exception):
-    """The file was understood, and does not hold one ordered crystal."""
-
-
-def _from_cif(text: str) -> Atoms:
-    from pymatgen.io.cif import CifParser
-
-    if len(re.findall(r"(?im)^\s*_cell[_.]length_a\b", text)) > 1:
-        raise _Unusable("it has several data blocks with a cell. Keep the one block that you mean")
-    # Sites that are listed twice merge; shared sites stay partial, and are refused below.
-    parser = CifParser.from_str(text, occupancy_tolerance=100, check_cif=False)
-    structure = parser.parse_structures(primitive=False, on_error="raise")[0]
-    if not structure.is_ordered:
-        raise _Unusable("a site has partial or shared occupancy. Give an ordered structure")
-    return Atoms([s.specie.symbol for s in structure], positions=structure.cart_coords, cell=structure.lattice.matrix)
-
-
 def _from_poscar(text: str) -> Atoms:
-    title, *rest = text.splitlines()
-    rows = [row for line in rest if (row := re.split(r"[!#]", line)[0].split())]
-    if rows[4][0].isdigit():  # Readers would guess from the title, or invent hydrogen and helium.
-        raise _Unusable("it has no species line. Add the elements' symbols above the line of counts")
-    rows[4] = [re.split(r"[_/]", label)[0].capitalize() for label in rows[4]]
-    first_position = 8 if rows[6][0][0] in "sS" else 7
-    if (listed := len(rows) - first_position) < (declared := sum(map(int, rows[5]))):
-        raise _Unusable(f"it declares {declared} atoms and lists coordinates for {listed}. Restore the missing lines")
-    return _from_ase("\n".join([title, *map(" ".join, rows[: first_position + declared])]) + "\n", "vasp")
+    lines = [re.split(r"[!#]", line)[0].split() for line in text.splitlines()]
+
+    def is_vector(row: list[str]) -> bool:
+        return len(row) >= 3 and all(re.fullmatch(r"[-+.\deEdD]*\d\.?|nan", word) for word in row[:3])
+
+    # The title may be blank or absent, so the start is found from the lattice: three vectors, then none.
+    filled = [index for index, row in enumerate(lines) if row]
+    rows = [lines[index] for index in filled]
+    start = next((i for i in range(5) if all(map(is_vector, rows[i + 1 : i + 4])) and not is_vector(rows[i + 4])), None)
+    if start is None or rows[start + 4][0].isdigit():  # Readers would guess from the title, or invent hydrogen.
+        raise UnusableStructure("it has no species line after the lattice. Add the symbols above the line of counts")
+    rows[start + 4] = [re.split(r"[_/]", label)[0].capitalize() for label in rows[start + 4]]
+    first = start + (8 if rows[start + 6][0][0] in "sS" else 7)
+    declared = sum(map(int, rows[start + 5]))
+    # A CONTCAR's velocities follow an empty line, so only a row straight after the last atom is one too many.
+    listed = len(list(takewhile(is_vector, rows[first : first + declared])))
+    if listed == declared:
+        listed += len(list(takewhile(is_vector, lines[filled[first + declared - 1] + 1 :])))
+    if listed != declared:
+        raise UnusableStructure(f"it declares {declared} atoms and lists coordinates for {listed}. Make them agree")
+    return _from_ase("\n".join(["", *map(" ".join, rows[start : first + declared])]) + "\n", "vasp")
 
 
 def _from_pw_input(text: str) -> Atoms:
     if re.search(r"(?i)\bibrav\s*=\s*-?[1-9]", text):
-        raise _Unusable("it gives its cell by ibrav. Use ibrav=0 with CELL_PARAMETERS, or a CIF or POSCAR")
+        raise UnusableStructure("it gives its cell by ibrav. Use ibrav=0 with CELL_PARAMETERS, or a CIF or POSCAR")
     return _from_ase(text, "espresso-in")
 
 
@@ -65,18 +62,18 @@ def _from_ase(text: str, ase_format: str) -> Atoms:
 
     images = cast(list[Atoms], read(io.StringIO(text), index=":2", format=ase_format))
     if len(images) > 1:
-        raise _Unusable("it holds several structures. Keep the one that you mean")
+        raise UnusableStructure("it holds several structures. Keep the one that you mean")
     return images[0]
 
 
 def _from_xyz(text: str) -> Atoms:
     atoms = _from_ase(text.strip() + "\n", "extxyz")
     if not atoms.pbc.all():
-        raise _Unusable('it is not periodic in three directions. Give it a Lattice="..." on its second line')
+        raise UnusableStructure('it is not periodic in three directions. Give it a Lattice="..." on its second line')
     return atoms
 
 
-READERS = {"CIF": _from_cif, "POSCAR": _from_poscar, "extended XYZ": _from_xyz, "pw.x input": _from_pw_input}
+READERS = {"CIF": read_cif, "POSCAR": _from_poscar, "extended XYZ": _from_xyz, "pw.x input": _from_pw_input}
 
 
 def _format(path: Path) -> str:
@@ -96,9 +93,11 @@ def _text(path: Path) -> str:
     with cast(IO[str], opener(path, "rt", encoding="utf-8-sig", errors="replace")) as file:
         text = file.read(MAX_FILE_BYTES + 1)
     if len(text) > MAX_FILE_BYTES:
-        raise _Unusable(f"it is larger than the limit of {MAX_FILE_BYTES // 2**20} MB. Give one structure alone")
+        raise UnusableStructure(
+            f"it is larger than the limit of {MAX_FILE_BYTES // 2**20} MB. Give one structure alone"
+        )
     if "\0" in text or not text.strip():
-        raise _Unusable("it is empty, or is not UTF-8 text. Save the structure again as plain text")
+        raise UnusableStructure("it is empty, or is not UTF-8 text. Save the structure again as plain text")
     return text
 
 
@@ -110,8 +109,8 @@ def read_structure_file(path: Path) -> Atoms:
         with warnings.catch_warnings(action="ignore"):
             atoms = READERS[file_format](_text(path))
         if not all(atomic_numbers.get(symbol) for symbol in atoms.symbols):
-            raise _Unusable("one of its species is not an element. Name each by its symbol")
-    except _Unusable as error:
+            raise UnusableStructure("one of its species is not an element. Name each by its symbol")
+    except UnusableStructure as error:
         raise MatloreError(f"Cannot use {path}: {error}.") from None
     except PermissionError:
         raise MatloreError(f"Cannot read {path}: permission denied. Make it readable.") from None

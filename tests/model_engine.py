@@ -71,9 +71,7 @@ class ModelEngine:
 
         def energy(v):
             exact = birchmurnaghan(v, 0, truth.modulus * GPa, 4.5, truth.volume)
-            return (
-                exact - error * GPa * (v - truth.volume) - magnetic * truth.magnetic_gain + truth.path_energy * mixing
-            )
+            return exact - error * GPa * (v - truth.volume) + offset
 
         pressure = -(energy(volume + 1e-5) - energy(volume - 1e-5)) / 2e-5 / GPa
         moment = magnetic * (2 + truth.moment_step * (volume > truth.volume * math.sqrt(1.001))) * len(atoms)

@@ -1,0 +1,63 @@
+import subprocess
+import time
+
+import httpx
+import psutil
+from ase.build import bulk
+
+from matlore.agent.lab import Lab
+from matlore.flows.server import running_server
+from matlore.settings import Settings
+
+
+def test_a_run_shows_its_five_steps_and_its_result_in_prefect(matlore, server, tmp_path):
+    path = tmp_path / "<b>*cu*|.cif"
+    bulk("Cu").write(path, format="cif")
+    (result,) = matlore.json("run", "eos", path)
+    of_this_run = {"flow_runs": {"id": {"any_": [result["flow_run_id"]]}}}
+    with httpx.Client(base_url=server.api_url, auth=tuple(server.credentials.split(":")), trust_env=False) as prefect:
+        flow_run = prefect.get(f"/flow_runs/{result['flow_run_id']}").json()
+        (artifact,) = prefect.post("/artifacts/filter", json=of_this_run).json()
+        for _ in range(100):  # Task runs reach the server as events, a little later.
+            tasks = prefect.post("/task_runs/filter", json=of_this_run | {"sort": "EXPECTED_START_TIME_ASC"}).json()
+            if len(tasks) == 5:
+                break
+            time.sleep(0.3)
+    assert (flow_run["name"], flow_run["state_type"]) == ("eos Cu:fcc on emt", "COMPLETED")
+    assert [task["name"].split()[0].strip(":") for task in tasks] == ["retrieve", "plan", "act", "reflect", "update"]
+    assert "3.5899" in artifact["data"]
+    assert "<b>" not in artifact["data"]
+
+
+def test_commands_started_together_share_one_private_server_which_stop_ends(matlore, home):
+    try:
+        commands = [subprocess.Popen([matlore.program, "run", "eos", element]) for element in ("Cu", "Ag")]
+        assert [command.wait() for command in commands] == [0, 0]
+        server = running_server(home)
+        processes = [server.process(), *server.process().children(recursive=True)]
+        listening = {c.laddr.ip for p in processes for c in p.net_connections() if c.status == psutil.CONN_LISTEN}
+        assert listening == {"127.0.0.1"}
+        assert httpx.post(f"{server.api_url}/flow_runs/count", trust_env=False).status_code == 401
+        credentials = tuple(server.credentials.split(":"))
+        assert httpx.post(f"{server.api_url}/flow_runs/count", auth=credentials, trust_env=False).json() == 2
+        assert (home / "prefect/server.json").stat().st_mode & 0o077 == 0
+    finally:
+        assert matlore.json("stop") == [{"stopped": True}]
+    psutil.wait_procs(processes, timeout=10)
+    assert not [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_an_idle_server_stops_by_itself(matlore, home):
+    matlore.json("run", "eos", "Cu", MATLORE_SERVER_IDLE_SECONDS="1")
+    server, deadline = running_server(home), time.monotonic() + 90
+    while server and server.process() and time.monotonic() < deadline:
+        time.sleep(0.5)
+    assert matlore.json("stop") == [{"stopped": False}]
+
+
+def test_a_run_whose_process_died_is_reclaimed_by_the_next_command(matlore, monkeypatch):
+    lab = Lab(Settings())
+    lab.runs.submit({}, {"run_id": "r-live", "status": "running", "sandbox": "process"})
+    monkeypatch.setattr("matlore.memory.runs.LEASE_SECONDS", -1)
+    lab.runs.submit({}, {"run_id": "r-dead", "status": "running", "sandbox": "process"})
+    assert [run["status"] for run in matlore.json("runs")] == ["running", "failed"]
