@@ -64,13 +64,14 @@ def _from_memory(recall: Recall, first: Plan) -> dict[str, list[str]]:
 
 
 def dry_result(method: Method, request: Request, recall: Recall, plan: Plan) -> Result:
+    earlier_failures = [f"{fact.text} [{fact.id}]" for fact in recall.warnings]
     return blank_result(request, None, None).model_copy(
         update={
             "dry_run": True,
             "settings": plan.settings,
             "fingerprint": _fingerprint(method, request, plan.settings),
             "history": [AttemptSummary(number=1, changes=list(plan.changes), diagnoses=[], jobs=[])],
-            "warnings": ["This is a dry run: nothing was run or stored.", *plan.proposals],
+            "warnings": ["This is a dry run: nothing was run or stored.", *plan.proposals, *earlier_failures],
             **_from_memory(recall, plan),
         }
     )

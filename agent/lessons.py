@@ -35,7 +35,7 @@ def _cures(method: Method, attempts: Sequence[Attempt]) -> list[Lesson]:
     for attempt in attempts[1:]:
         for repair in attempt.plan.changes:
             if repair.rule in method.symptoms and repair.rule not in remaining:
-                final = last.outcome.best_start.get(repair.parameter, last.plan.settings[repair.parameter])
+                final = last.plan.settings[repair.parameter]
                 found[repair.parameter] = Lesson(repair.model_copy(update={"new": final}), attempt.plan.number - 1)
     first = attempts[0].plan.settings
     # What ended where it began, or at the last value that failed, was undone.

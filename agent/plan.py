@@ -36,8 +36,9 @@ def _held(method: Method, request: Request, recall: Recall) -> dict[str, str]:
         held = {name: reason for name, p in method.parameters.items() if p.parameter_class != "solver"}
     for name, value in request.pins.items():
         held[name] = f"is pinned at {value} by --set"
-        if overridden := method.parameters[name].overrides:
-            held[overridden] = f"has no effect while {name} {held[name]}"
+        for other in method.parameters.values():
+            if other.name == method.parameters[name].overrides or other.overrides == name:
+                held.setdefault(other.name, f"cannot move while {name} {held[name]}")
     return held
 
 
@@ -61,9 +62,9 @@ def _winners(method: Method, guardrails: Sequence[Guardrail]) -> list[Guardrail]
 def _starting_values(request: Request, recall: Recall) -> list[tuple[Parameters, str, str]]:
     """Values, their record and the reason. They give way to guardrails and pins."""
     if recall.earlier and (finding := recall.earlier.finding):
-        return [(finding.best_start, recall.earlier.id, f"where the last run of {recall.case.material} ended")]
+        return [(finding.best_start, recall.earlier.id, f"as in the last good run of {recall.case.material}")]
     if recall.skill and request.material.size_is_guess:
-        return [(recall.skill.parameters, recall.skill.id, f"the median of earlier {recall.case.family} crystals")]
+        return [(recall.skill.parameters, recall.skill.id, f"from earlier {recall.case.family} crystals")]
     return []
 
 

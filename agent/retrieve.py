@@ -20,6 +20,7 @@ class Recall:
     skill: Skill | None
     earlier: Fact | None  # The last result for this very material.
     protocol: Fact | None
+    warnings: list[Fact]  # Failures of this material that no repair cured.
     hits: list[Hit]
 
 
@@ -60,5 +61,6 @@ def retrieve(lab: Lab, method: Method, request: Request) -> Recall:
             skill=next((skill for skill in view.skills(case.engine) if skill.scope.covers(case)), None),
             earlier=earlier,
             protocol=view.protocol(request.protocol) if request.protocol else None,
+            warnings=[fact for fact in view.facts("warning", case.engine) if fact.scope.covers(case)],
             hits=hits,
         )

@@ -146,10 +146,11 @@ class Writer:
             return
         findings = [fact.finding for fact in self.ledger.facts("result", case.engine) if fact.finding]
         starts = [f.transferable for f in findings if scope.covers(f.case) and not f.pinned_model]
+        # A ratio of 1 gets a vote too, so that one odd material cannot throw the next one off.
         names = {name for start in starts for name in start}
         fields = {
             "scope": scope.model_copy(update={"excluded": tuple(sorted(excluded))}),
-            "parameters": {name: round(median(s[name] for s in starts if name in s), 4) for name in names},
+            "parameters": {name: round(median([1, *(s[name] for s in starts if name in s)]), 4) for name in names},
             "validation": tuple(check.name for check in self.outcome.checks),
             "failure_modes": failure_modes,
             "sources": (old.sources if old else {}) | {case.material: self.run_id},

@@ -36,6 +36,7 @@ class Output:
     forces_ev_per_angstrom: Array
     stress_gpa: Array  # 3 × 3; positive when the cell is under tension.
     unsmeared_energy_ev: float | None = None  # Extrapolated to no smearing.
+    smearing_power: int = 2  # The energy leaves that limit as the width to this power.
     moment_bohr: float = 0
     absolute_moment_bohr: float = 0
     gap_ev: float | None = None  # On the calculation's own mesh.

@@ -34,6 +34,9 @@ def _prefect(lab: Lab) -> Iterator[None]:
         os.environ.setdefault(name, value)
     if server:  # Read when Prefect is imported, which would otherwise write to the user's home.
         os.environ.setdefault("PREFECT_HOME", str(state_file(lab.settings.home).parent))
+        direct = os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))
+        if "127.0.0.1" not in direct:  # A cluster's web proxy cannot reach our loopback.
+            os.environ["no_proxy"] = f"{direct},127.0.0.1".lstrip(",")
     from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
     importlib.import_module("matlore.flows.calculation")  # While a new server is still starting.
@@ -81,6 +84,7 @@ def run_batch(
 ) -> list[Result]:
     """`on_progress` gets every state of every run, from several threads, and each final one in the given order."""
     lab.reclaim()
+    on_progress(blank_result(requests[0], None, None))
     with _prefect(lab):
         from matlore.flows.calculation import WORKPLACE, Workplace, calculation
 

@@ -240,6 +240,7 @@ def main() -> None:
             signal.signal(stop_signal, signal.default_int_handler)
     try:
         app(prog_name="matlore")
-    except MatloreError as error:
-        print(f"matlore: {error}", file=sys.stderr)
+    except (MatloreError, OSError) as error:
+        advice = ". Check that it exists, is writable and has room." * isinstance(error, OSError)
+        print(f"matlore: {error}{advice}", file=sys.stderr)
         sys.exit(2)

@@ -140,19 +140,20 @@ class Progress:
 
     def __call__(self, result: Result) -> None:
         with self._lock:
+            self._lines.pop(None, None)  # The line from before the runs had ids.
             if result.dry_run or result.status not in LIVE:
                 self._lines.pop(result.run_id, None)
                 self._spinner.stop()
                 self._on_result(result)
                 return
-            line = (
-                f"{result.structure}: attempt {result.attempts}" if result.attempts else f"{result.structure}: starting"
-            )
+            line = f"{result.structure}: " + (f"attempt {result.attempts}" if result.attempts else "starting")
             if result.attempts > 1:
                 line += f" ({result.history[-1].changes[0]})"
             if self._announced.get(result.run_id, 0) < result.attempts and not err.is_terminal:
                 self._announced[result.run_id] = result.attempts
                 err.print(_plain(line), soft_wrap=True)
-            self._lines[result.run_id] = f"{line}, {_count(result.engine_calls, 'engine call')} done"
+            self._lines[result.run_id] = line + f", {_count(result.engine_calls, 'engine call')} done" * bool(
+                result.engine_calls
+            )
             self._spinner.update(_plain("\n".join(self._lines.values())))
             self._spinner.start()

@@ -98,6 +98,11 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sql.Connection]:
         """One transaction. Writers take turns, so the order of events is the order of commits."""
-        with self._engine.begin() as connection:
-            connection.execute(about.update().values(last_event=about.c.last_event))
-            yield connection
+        try:
+            with self._engine.begin() as connection:
+                connection.execute(about.update().values(last_event=about.c.last_event))
+                yield connection
+        except sql.exc.OperationalError as error:
+            raise MatloreError(
+                f"Cannot write to the memory in {self.home}: {error.orig}. Check its permissions and the free space."
+            ) from None

@@ -41,7 +41,7 @@ class Outcome:
     evidence: list[Evidence] = field(default_factory=list)  # Measured in this run.
     sufficient: Parameters = field(default_factory=dict)  # Cheaper than inherited, and shown to be enough.
     best_start: Parameters = field(default_factory=dict)  # Where another run of this material should begin.
-    transferable: dict[str, float] = field(default_factory=dict)  # Starting values for its family.
+    transferable: dict[str, float] = field(default_factory=dict)  # Ratios to start its family with.
     caveats: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     structure: Atoms | None = None

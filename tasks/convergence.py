@@ -6,7 +6,7 @@ the entropy term already is the free energy's derivative with respect to the wid
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, replace
 
 import numpy as np
 from ase.units import GPa
@@ -212,7 +212,10 @@ def mesh_test(series: Series) -> Tightening | None:
 
 
 def judge_smearing(series: Series, points: Sequence[Point], curve: Curve) -> Shift | None:
-    """Needs the whole scan for the bulk modulus. With only its two ends, it judges the lattice alone."""
+    """Judges the step to the next width, as the other tests do, and returns the larger shift to no smearing.
+
+    The bulk modulus needs the whole scan. With only its two ends, the verdict is on the lattice.
+    """
     if not (parameter := series.brief.parameter("smearing")):
         return None
     unsmeared = [point.output.unsmeared_energy_ev for point in points]
@@ -225,12 +228,20 @@ def judge_smearing(series: Series, points: Sequence[Point], curve: Curve) -> Shi
         change = energies - [point.output.energy_ev / series.atom_count for point in points]
         volume = abs(float((change[-1] - change[0]) / (volumes[-1] - volumes[0]) / GPa / curve.modulus_gpa))
         shift = Shift(volume, volume / 3, abs(curve.derivative) * volume)
-    detail = f"going from {parameter.name} {series.value('smearing')} {parameter.unit} to none {describe(shift)}"
-    if (excess := excess_of(shift)) > 1:
-        series.failed("smearing", Diagnosis(symptom="smearing_too_wide", message=detail, excess=excess))
-    else:
-        series.passed("smearing", detail)
+    width = float(series.settings[parameter.name])
+    narrower = float(parameter.tighter(width) or width / 2)
+    share = 1 - (narrower / width) ** points[0].output.smearing_power
+    step = Shift(*(share * part for part in astuple(shift)))
+    _verdict(
+        series, "smearing_too_wide", f"going from {parameter.name} {width:g} to {narrower:g} {parameter.unit}", step
+    )
     return shift
+
+
+def _verdict(series: Series, symptom: str, tightening: str, shift: Shift) -> None:
+    series.judge(
+        "smearing", Diagnosis(symptom=symptom, message=f"{tightening} {describe(shift)}", excess=excess_of(shift))
+    )
 
 
 def _judge_fixed_occupations(series: Series, ends: Sequence[Point], curve: Curve) -> Shift:
@@ -240,9 +251,5 @@ def _judge_fixed_occupations(series: Series, ends: Sequence[Point], curve: Curve
     outputs = series.calculate([series.calculation(point.shape, mesh=None, **changed) for point in ends])
     smeared = [replace(point, output=output) for point, output in zip(ends, outputs, strict=True)]
     shift = _response(series, ends, smeared, curve).shift(curve)
-    detail = f"letting the occupations vary {describe(shift)}"
-    if (excess := excess_of(shift)) > 1:
-        series.failed("smearing", Diagnosis(symptom="occupations_wrong", message=detail, excess=excess))
-    else:
-        series.passed("smearing", detail)
+    _verdict(series, "occupations_wrong", "letting the occupations vary", shift)
     return shift

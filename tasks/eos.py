@@ -61,7 +61,7 @@ class Scan:
     def __init__(self, series: Series) -> None:
         self.series, settings = series, series.brief.settings
         guess = series.material.volume_per_atom * float(settings.get("volume_factor", 1))
-        self.centre = float(settings.get("scan_centre", guess))
+        self.centre = float(settings.get("scan_centre", round(guess, 3)))
         self.width = float(settings.get("scan_width", MAGNETIC_WIDTH if series.is_polarised else WIDTH))
         offsets = np.linspace(-self.width, self.width, int(settings["scan_points"]))
         self.volumes: list[float] = (self.centre * (1 + offsets)).tolist()
@@ -140,10 +140,7 @@ def _judge_fit(scan: Scan, points: Sequence[Point]) -> tuple[Curve, Shift]:
     spin.judge_continuity(series, points, scan.narrower)
 
     def judge(name: str, symptom: str, detail: str, excess: float) -> None:
-        if excess > 1:
-            series.failed(name, Diagnosis(symptom=symptom, message=detail, suggested=scan.narrower, excess=excess))
-        else:
-            series.passed(name, detail)
+        series.judge(name, Diagnosis(symptom=symptom, message=detail, suggested=scan.narrower, excess=excess))
 
     residual = float(np.abs(energies - curve.energy(volumes)).max() / (energies.max() - curve.energy_ev))
     judge("fit", "fit_is_poor", f"the residual is {residual:.2%} of the curve's depth", residual / RESIDUAL_TOLERANCE)
@@ -181,6 +178,8 @@ def _run(series: Series) -> None:
         series.passed("scf", f"every SCF converged, on one {spell(series.mesh)} mesh for the whole scan")
     at_rest = [series.relaxer.at_rest(point.shape, point.output, curve.modulus_gpa) for point in points]
     structure = series.relaxer.atoms(interpolate(at_rest, curve.volume))
+    # The window that passed, and not the minimum: the same request then repeats the same scan, and its verdict.
+    series.outcome.best_start = {"scan_centre": scan.centre}
     report(series, points, curve, structure, [shift for shift in shifts if shift])
 
 

@@ -49,7 +49,6 @@ def report(series: Series, points: Sequence[Point], curve: Curve, structure: Ato
         outcome.values["magnetic_moment"] = Quantity(value=moment, unit="μB", uncertainty=abs(high - low) / 2)
 
     outcome.structure = structure
-    outcome.best_start = {"scan_centre": round(curve.volume, 3)}
     if material.size_is_guess:
         outcome.transferable = {"volume_factor": curve.volume / material.volume_per_atom}
     if (gap := points[len(points) // 2].output.gap_ev) is not None:

@@ -109,6 +109,13 @@ class Series:
         if hopeless or diagnosis.symptom not in self.brief.beyond_repair:
             raise NeedsRepair
 
+    def judge(self, name: str, if_failed: Diagnosis) -> None:
+        """Passes unless the diagnosis's measure is past its tolerance."""
+        if if_failed.excess is not None and if_failed.excess <= 1:
+            self.passed(name, if_failed.message)
+        else:
+            self.failed(name, if_failed)
+
     def _note(self, check: Check, diagnosis: Diagnosis | None) -> None:
         """A later verdict on a line of the rubric replaces an earlier, rougher one."""
         self._verdicts[check.name] = check, diagnosis

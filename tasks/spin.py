@@ -110,8 +110,6 @@ def judge_continuity(series: Series, points: Sequence[Point], narrower: Paramete
     moments = [point.output.absolute_moment_bohr / _carriers(series) for point in points]
     jump = float(np.abs(np.diff(moments)).max())
     detail = f"the moment changes by up to {jump:.2f} μB a magnetic atom between neighbouring volumes"
-    if jump > JUMP_BOHR:
-        diagnosis = Diagnosis(symptom="moment_jumps", message=detail, suggested=narrower, excess=jump / JUMP_BOHR)
-        series.failed("moment", diagnosis)
-    else:
-        series.passed("moment", detail)
+    series.judge(
+        "moment", Diagnosis(symptom="moment_jumps", message=detail, suggested=narrower, excess=jump / JUMP_BOHR)
+    )

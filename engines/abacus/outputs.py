@@ -69,6 +69,7 @@ def _parse(calculation: Calculation, log: str, bands: Array) -> Output:
         forces_ev_per_angstrom=forces,
         stress_gpa=stress,
         unsmeared_energy_ev=energy - _every(rf"E_entropy\(-TS\)\s+{NUMBER}\s", log)[-1] / power if power else None,
+        smearing_power=power or 0,
         moment_bohr=_every(r"total magnetism \(Bohr mag/cell\)", log)[-1] if spins == 2 else 0,
         absolute_moment_bohr=_every(r"absolute magnetism \(Bohr mag/cell\)", log)[-1] if spins == 2 else 0,
         gap_ev=_gap(bands[..., 0], fermi[-1], spins) if power and fermi else None,

@@ -102,7 +102,7 @@ def test_a_wide_smearing_is_narrowed_and_what_is_left_is_in_the_uncertainty(lab)
     lab.truths["Cu"] = Truth(CU, smearing_gpa=1)
     result = lab.run("Cu")
     volume = result.values["volume_per_atom"]
-    assert (result.status, result.settings["smearing_sigma"]) == ("ok", 0.0065)
+    assert (result.status, result.settings["smearing_sigma"]) == ("ok", 0.01)
     assert volume.uncertainty == pytest.approx(volume.value - CU, rel=0.05)
 
 
