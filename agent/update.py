@@ -169,12 +169,13 @@ class Writer:
             return
         old, theory = self.ledger.protocol(name), self.result.theory
         settings = self.method.affecting_result(self.result.settings)
+        if old and old.protocol and old.protocol.settings != settings:
+            late = f"Another run froze the protocol {name} first, with other settings. Run this one again to join it."
+            self.result = self.result.model_copy(update={"protocol": None, "warnings": [*self.result.warnings, late]})
+            return
         if old and old.protocol:
             files = theory.pseudopotentials | old.protocol.theory.pseudopotentials
-            settings, theory = (
-                old.protocol.settings,
-                old.protocol.theory.model_copy(update={"pseudopotentials": files}),
-            )
+            theory = theory.model_copy(update={"pseudopotentials": files})
         frozen = " ".join(f"{key}={value}" for key, value in settings.items())
         self._fact(
             old,
@@ -235,7 +236,7 @@ def update(lab: Lab, method: Method, trace: Trace, result: Result) -> Result:
         writer.warnings()
         writer.skill()
         writer.episode(used)
-        result = result.model_copy(update={"learned": writer.learned})
+        result = writer.result.model_copy(update={"learned": writer.learned})
         lab.runs.save(result.model_dump(mode="json"), within=ledger.connection)
     current_field(lab.ledger)
     return result

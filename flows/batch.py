@@ -2,11 +2,10 @@
 
 import contextlib
 import importlib
-import logging
 import os
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 
@@ -15,48 +14,14 @@ from matlore.agent.lab import Lab
 from matlore.agent.request import Method, Request
 from matlore.agent.result import Result
 from matlore.errors import Cancelled, MatloreError
+from matlore.flows.connection import connected
 from matlore.flows.keeper import HEARTBEAT_SECONDS
-from matlore.flows.server import NO_TELEMETRY, answers, await_server, start_server, state_file
+from matlore.flows.server import state_file
 from matlore.memory.records import new_id
 from matlore.memory.runs import LIVE
 from matlore.sandbox.choice import choose_sandbox
 from matlore.sandbox.contract import SandboxUnavailable
-
-
-@contextlib.contextmanager
-def _prefect(lab: Lab) -> Iterator[None]:
-    """Points Prefect at the user's server, or at our own."""
-    own_url = os.environ.get("PREFECT_API_URL")
-    if own_url and not answers(own_url, trust_env=True):
-        raise MatloreError("The server in PREFECT_API_URL does not answer. Start it, or unset that to use a local one.")
-    server = None if own_url else start_server(lab.settings)
-    for name, value in NO_TELEMETRY.items():
-        os.environ.setdefault(name, value)
-    if server:  # Read when Prefect is imported, which would otherwise write to the user's home.
-        os.environ.setdefault("PREFECT_HOME", str(state_file(lab.settings.home).parent))
-        direct = os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))
-        if "127.0.0.1" not in direct:  # A cluster's web proxy cannot reach our loopback.
-            os.environ["no_proxy"] = f"{direct},127.0.0.1".lstrip(",")
-    from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
-
-    importlib.import_module("matlore.flows.calculation")  # While a new server is still starting.
-    if not server:
-        yield
-        return
-    await_server(server, lab.settings.home)
-    with temporary_settings({PREFECT_API_URL: server.api_url, PREFECT_API_AUTH_STRING: server.credentials}):
-        yield
-
-
-def _scout_of(requests: Sequence[Request], protocol_is_new: bool) -> list[int | None]:
-    """For each request, the one that must end before it starts, so that a failure is met once."""
-    first: dict[str, int] = {}
-    scouts: list[int | None] = []
-    for index, request in enumerate(requests):
-        scout = first.setdefault(request.material.family, index)
-        # A new protocol is frozen by the first run that converges, so until then they go one by one.
-        scouts.append(index - 1 if protocol_is_new and index else scout if scout != index else None)
-    return scouts
+from matlore.settings import SandboxName
 
 
 def _ending(lab: Lab, run_id: str, error: BaseException | None) -> Result:
@@ -66,7 +31,7 @@ def _ending(lab: Lab, run_id: str, error: BaseException | None) -> Result:
         return result
     if error is None or isinstance(error, Cancelled):
         ending = {"status": "cancelled", "warnings": ["It was cancelled before it finished."]}
-    elif isinstance(error, SandboxUnavailable | OSError):
+    elif isinstance(error, SandboxUnavailable | OSError | MatloreError):
         ending = {"status": "failed", "warnings": [f"The run could not go on: {error}. Run `matlore doctor`."]}
     else:
         log = lab.folder(run_id) / "error.txt"
@@ -79,55 +44,86 @@ def _ending(lab: Lab, run_id: str, error: BaseException | None) -> Result:
     return result
 
 
+class Queue:
+    """Holds a run back while another is finding out what it should start from."""
+
+    def __init__(self, lab: Lab, requests: dict[str, Request]) -> None:
+        self._lab, self._requests = lab, requests
+        self._waiting = list(requests)
+        self._scouts: dict[str, str] = {}  # Family: the run that went first.
+
+    def _protocol_is_open(self, request: Request) -> bool:
+        with self._lab.ledger.view() as view:
+            return bool(request.protocol and not view.protocol(request.protocol))
+
+    def take(self, running: Collection[str]) -> str | None:
+        for run_id in self._waiting:
+            request = self._requests[run_id]
+            if self._scouts.setdefault(request.material.family, run_id) in running:
+                continue
+            # The first run that converges freezes a new protocol, so until then they go one by one.
+            if running and self._protocol_is_open(request):
+                return None
+            self._waiting.remove(run_id)
+            return run_id
+        return None
+
+
+def _heartbeat(lab: Lab, run_ids: Sequence[str]) -> None:
+    lab.runs.renew(run_ids)
+    with contextlib.suppress(FileNotFoundError):
+        os.utime(state_file(lab.settings.home))
+    importlib.import_module("matplotlib.figure")  # Now, while jobs are running, and not when the plot is due.
+
+
 def run_batch(
-    lab: Lab, method: Method, requests: Sequence[Request], on_progress: Callable[[Result], None]
+    lab: Lab, method: Method, given: Sequence[Request], on_progress: Callable[[Result], None]
 ) -> list[Result]:
     """`on_progress` gets every state of every run, from several threads, and each final one in the given order."""
     lab.reclaim()
-    on_progress(blank_result(requests[0], None, None))
-    with _prefect(lab):
-        from matlore.flows.calculation import WORKPLACE, Workplace, calculation
+    on_progress(blank_result(given[0], None, None))
+    with ThreadPoolExecutor(1) as beside:
+        sandbox = beside.submit(choose_sandbox, lab.settings)
+        with connected(lab.settings):
+            return _run_all(lab, method, {new_id("run"): request for request in given}, sandbox.result(), on_progress)
 
-        # A result says all that Prefect's console log would. The log still reaches its UI.
-        for handler in logging.getLogger().handlers + logging.getLogger("prefect").handlers:
-            if type(handler).__name__ == "PrefectConsoleHandler":
-                handler.setLevel(logging.CRITICAL + 1)
-        place = Workplace(lab, method, choose_sandbox(lab.settings), threading.Event(), on_progress)
-        WORKPLACE.set(place)
-        run_ids = [new_id("run") for _ in requests]
-        for run_id, request in zip(run_ids, requests, strict=True):
-            lab.runs.submit(
-                request.model_dump(mode="json"), blank_result(request, run_id, place.sandbox).model_dump(mode="json")
-            )
-        with lab.ledger.view() as view:
-            protocol = requests[0].protocol
-            scouts = _scout_of(requests, protocol_is_new=bool(protocol and not view.protocol(protocol)))
 
-        futures: dict[int, Future[None]] = {}
-        results: list[Result] = []
+def _run_all(
+    lab: Lab, method: Method, requests: dict[str, Request], sandbox: SandboxName, on_progress: Callable[[Result], None]
+) -> list[Result]:
+    from matlore.flows.calculation import WORKPLACE, Workplace, calculation
 
-        def collect(index: int) -> None:
-            error = futures[index].exception() if index in futures and not futures[index].cancelled() else None
-            results.append(_ending(lab, run_ids[index], error))
-            on_progress(results[-1])
+    cancelled = threading.Event()
+    WORKPLACE.set(Workplace(lab, method, sandbox, cancelled, on_progress))
+    for run_id, request in requests.items():
+        lab.runs.submit(request.model_dump(mode="json"), blank_result(request, run_id, sandbox).model_dump(mode="json"))
+    run_ids, queue = list(requests), Queue(lab, requests)
+    running: dict[str, Future[None]] = {}
+    ended: dict[str, Result] = {}
+    results: list[Result] = []
 
-        # More flows than cores, because a flow between jobs holds none.
-        pool = ThreadPoolExecutor(lab.settings.cores + 1)
-        try:
-            while len(results) < len(requests):
-                for index, (request, scout) in enumerate(zip(requests, scouts, strict=True)):
-                    if index not in futures and (scout is None or (scout in futures and futures[scout].done())):
-                        title = f"{request.task} {request.material.name} on {request.engine}"
-                        futures[index] = pool.submit(copy_context().run, calculation, run_ids[index], title)
-                wait([f for f in futures.values() if not f.done()], HEARTBEAT_SECONDS, FIRST_COMPLETED)
-                lab.runs.renew(run_ids)
-                with contextlib.suppress(FileNotFoundError):
-                    os.utime(state_file(lab.settings.home))
-                while len(results) in futures and futures[len(results)].done():
-                    collect(len(results))
-        finally:  # Ctrl-C arrives here.
-            place.cancelled.set()
-            pool.shutdown(cancel_futures=True)
-            for index in range(len(results), len(requests)):
-                collect(index)
+    def collect() -> None:
+        for run_id in [run_id for run_id, future in running.items() if future.done()]:
+            ended[run_id] = _ending(lab, run_id, running.pop(run_id).exception())
+        while len(results) < len(run_ids) and (result := ended.get(run_ids[len(results)])):
+            results.append(result)
+            on_progress(result)
+
+    width = lab.settings.cores + 1  # More flows than cores, because a flow between jobs holds none.
+    pool = ThreadPoolExecutor(width)
+    try:
+        while len(results) < len(run_ids):
+            while len(running) < width and (next_id := queue.take(running)):
+                request = requests[next_id]
+                title = f"{request.task} {request.material.name} on {request.engine}"
+                running[next_id] = pool.submit(copy_context().run, calculation, next_id, title)
+            wait(running.values(), HEARTBEAT_SECONDS, FIRST_COMPLETED)
+            _heartbeat(lab, run_ids[len(results) :])
+            collect()
+    finally:  # Ctrl-C arrives here.
+        cancelled.set()
+        pool.shutdown()
+        for run_id in requests.keys() - ended.keys() - running.keys():
+            ended[run_id] = _ending(lab, run_id, None)
+        collect()
     return results

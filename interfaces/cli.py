@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` is instant."""
 
+import atexit
+import gc
 import json
 import signal
 import sys
@@ -234,6 +236,9 @@ def history(record_id: RecordId, as_json: Json = False) -> None:
 
 
 def main() -> None:
+    # Importing the scientific libraries makes millions of lasting objects, which are not worth scanning for garbage.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # A batch system's or a closed terminal's signal cancels in the same good order as Ctrl-C.
     for stop_signal in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop_signal) != signal.SIG_IGN:

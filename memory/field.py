@@ -16,8 +16,8 @@ from matlore.memory.words import words
 CELLS = 128
 INJECTION_WIDTH_CELLS = 2.0
 SECONDS_A_DAY = 86_400
-# Events closer than this are injected together.
-SAME_MOMENT_SECONDS = 1
+# The field's time step, a tenth of a day as in its paper. Events within one step are injected together.
+STEP_SECONDS = SECONDS_A_DAY / 10
 Grid = NDArray[np.float32]
 
 
@@ -47,7 +47,7 @@ class Field:
 
     def absorb(self, event: Event) -> None:
         """A new record is injected. Use injects again, and raises the importance, which slows fading."""
-        if event.time - self.time > SAME_MOMENT_SECONDS:
+        if event.time - self.time > STEP_SECONDS:
             if self.last_event:
                 from matlore.memory.diffusion import evolve  # JAX takes a second to import.
 

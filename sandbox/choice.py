@@ -36,7 +36,7 @@ def obstacle(name: SandboxName, settings: Settings) -> str | None:
             folder = Path(scratch, "job")
             folder.mkdir()
             handle = sandbox.start(python_job("-S", "-c", ""), folder)
-            with_user_namespaces = " (are user namespaces allowed?)" if name == "bubblewrap" else ""
+            needs = " (it needs version 0.7, and user namespaces)" if name == "bubblewrap" else ""
             try:
                 while not (ended := handle.poll()):
                     time.sleep(0.01)
@@ -44,7 +44,7 @@ def obstacle(name: SandboxName, settings: Settings) -> str | None:
                 handle.cancel()
     except SandboxUnavailable as error:
         return str(error)
-    return f"a trial job failed in it{with_user_namespaces}" if ended.code else None
+    return f"a trial job failed in it{needs}" if ended.code else None
 
 
 def choose_sandbox(settings: Settings) -> SandboxName:

@@ -76,7 +76,6 @@ class Container:
                     Mount("/job", str(self.folder), type="bind"),
                 ],
                 network_mode="none",
-                ipc_mode="none",  # No /dev/shm, which would be a second place to write.
                 read_only=True,
                 cap_drop=["ALL"],
                 security_opt=["no-new-privileges", "label=disable"],

@@ -13,6 +13,8 @@ from matlore.job import Exit, Job, Limits
 from matlore.sandbox.contract import GRACE_SECONDS, SYSTEM_PATHS, SandboxUnavailable, read_report, supervised
 from matlore.settings import SandboxName
 
+SHARED_MEMORY_BYTES = 64 * 2**20  # An MPI build does not start without some. The same as Docker gives.
+
 
 class ChildHandle:
     def __init__(self, wrapper: Sequence[str], job: Job, folder: Path, limits: Limits) -> None:
@@ -77,7 +79,7 @@ class Bubblewrap(Process):
             raise SandboxUnavailable("bwrap is not on the PATH; install the package bubblewrap")
         # As pid 1 the supervisor cannot be signalled by the job, and takes every process with it.
         isolation = "--unshare-all --die-with-parent --new-session --cap-drop ALL --as-pid-1 --proc /proc"
-        devices = "--dev /dev --remount-ro /dev"
+        devices = f"--dev /dev --size {SHARED_MEMORY_BYTES} --tmpfs /dev/shm --remount-ro /dev"
         command = [program, *isolation.split(), *devices.split()]
         for path in [*SYSTEM_PATHS, *job.mounts]:
             command += ["--ro-bind", str(path), str(path)]

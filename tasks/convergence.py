@@ -20,6 +20,9 @@ from matlore.tasks.series import Series, pressures_of, spell, volumes_of
 
 # The rubric's tolerances. Both are below the spread between good DFT codes and pseudopotentials.
 LENGTH_TOLERANCE, MODULUS_TOLERANCE = 0.001, 0.03
+# The length is the cube root of the volume. One axis of a non-cubic cell may move further: a metal's axial ratio
+# swings with the mesh long after its volume has settled. The axes' uncertainty carries that shift.
+AXIS_TOLERANCE = 0.005
 # On the engine's stress, as a share of the bulk modulus. Wider than the length's, because an incomplete
 # basis biases the stress (Pulay) long after differences of energy, from which the values come, have settled.
 STRESS_TOLERANCE = 0.01
@@ -45,8 +48,8 @@ class Response:
     def shift(self, curve: Curve) -> Shift:
         offset = np.clip(np.log(curve.volume / self.volume), -self.half_width, self.half_width)
         volume = self._relative(self.pressure_gpa - self.modulus_gpa * offset, curve)
-        length = max(abs(volume / 3 + strain) for strain in (self.strain_a, self.strain_b, self.strain_c))
-        return Shift(abs(volume), length, abs(self._relative(self.modulus_gpa, curve) - curve.derivative * volume))
+        axis = max(abs(volume / 3 + strain) for strain in (self.strain_a, self.strain_b, self.strain_c))
+        return Shift(abs(volume), axis, abs(self._relative(self.modulus_gpa, curve) - curve.derivative * volume))
 
     def stress_shift(self, curve: Curve) -> float:
         return abs(self._relative(self.stress_gpa, curve))
@@ -64,11 +67,12 @@ class Response:
 
 
 def excess_of(shift: Shift) -> float:
-    return max(shift.length / LENGTH_TOLERANCE, shift.modulus / MODULUS_TOLERANCE)
+    return max(shift.volume / 3 / LENGTH_TOLERANCE, shift.axis / AXIS_TOLERANCE, shift.modulus / MODULUS_TOLERANCE)
 
 
 def describe(shift: Shift) -> str:
-    return f"moves the lattice by {shift.length:.3%} and the bulk modulus by {shift.modulus:.1%}"
+    axis = f" (one axis by {shift.axis:.2%})" * (shift.axis - shift.volume / 3 > 1e-4)
+    return f"moves the lattice by {shift.volume / 3:.3%}{axis} and the bulk modulus by {shift.modulus:.1%}"
 
 
 def _response(series: Series, before: Sequence[Point], after: Sequence[Point], curve: Curve) -> Response:
@@ -163,7 +167,7 @@ class Tightening:
 
 
 def _tolerances() -> str:
-    return f"eos {LENGTH_TOLERANCE} {MODULUS_TOLERANCE} {STRESS_TOLERANCE}"
+    return f"eos {LENGTH_TOLERANCE} {AXIS_TOLERANCE} {MODULUS_TOLERANCE} {STRESS_TOLERANCE}"
 
 
 def cutoff_test(series: Series) -> Tightening | None:

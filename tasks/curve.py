@@ -74,7 +74,7 @@ class Shift:
     """Relative changes of the result."""
 
     volume: float
-    length: float  # The largest among a, b and c.
+    axis: float  # The largest among a, b and c.
     modulus: float
 
 

@@ -60,8 +60,7 @@ class Checkpoint:
 class Scan:
     def __init__(self, series: Series) -> None:
         self.series, settings = series, series.brief.settings
-        guess = series.material.volume_per_atom * float(settings.get("volume_factor", 1))
-        self.centre = float(settings.get("scan_centre", round(guess, 3)))
+        self.centre = series.volume
         self.width = float(settings.get("scan_width", MAGNETIC_WIDTH if series.is_polarised else WIDTH))
         offsets = np.linspace(-self.width, self.width, int(settings["scan_points"]))
         self.volumes: list[float] = (self.centre * (1 + offsets)).tolist()
@@ -87,6 +86,13 @@ class Scan:
         free = "relaxed at each volume" if series.relaxer.has_freedom else "symmetry leaves nothing to relax"
         series.passed("relaxation", free)
         return points
+
+    def approach(self) -> None:
+        """The long first steps of a relaxation are taken on the ordinary mesh, however dense the real one is."""
+        series, spacing = self.series, self.series.brief.parameters[self.series.name("mesh")].start
+        if series.relaxer.has_freedom and spacing and not self.known:
+            shapes = [series.relaxer.unstrained(volume) for volume in self.end_volumes]
+            self.known = [point.shape for point in series.relaxed(shapes, series.mesh_for(float(spacing)))]
 
     def require_minimum(self, curve: Curve, *, within: float) -> None:
         offset = curve.volume / self.centre - 1
@@ -157,7 +163,8 @@ def _judge_fit(scan: Scan, points: Sequence[Point]) -> tuple[Curve, Shift]:
 def _run(series: Series) -> None:
     scan, cutoff, mesh = Scan(series), cutoff_test(series), mesh_test(series)
     _pilot(scan, cutoff)
-    if mesh and not mesh.is_known:
+    if mesh and (series.relaxer.has_freedom or not mesh.is_known):
+        scan.approach()
         ends = scan.relax(scan.end_volumes)
         rough = rough_curve(ends)
         scan.require_minimum(rough, within=scan.bracket)
@@ -184,7 +191,8 @@ def _run(series: Series) -> None:
 
 
 def equation_of_state(brief: Brief, calculate: Calculate) -> Outcome:
-    series = Series(brief, calculate)
+    guess = brief.material.volume_per_atom * float(brief.settings.get("volume_factor", 1))
+    series = Series(brief, calculate, float(brief.settings.get("scan_centre", round(guess, 3))))
     with contextlib.suppress(NeedsRepair):
         _run(series)
     return series.outcome

@@ -26,7 +26,7 @@ def report(series: Series, points: Sequence[Point], curve: Curve, structure: Ato
         return Quantity(value=value, unit=unit, uncertainty=value * math.hypot(*relative_shifts))
 
     left_by_relaxation = UNMEASURED_MARGIN * STRAIN_TOLERANCE * series.relaxer.has_freedom
-    length_shifts = [left_by_relaxation, *(shift.length for shift in shifts)]
+    length_shifts = [left_by_relaxation, *(shift.axis for shift in shifts)]
     lengths = [quantity(length, "Å", length_shifts) for length in material.conventional_lengths(structure)]
     outcome.values = {"lattice_constant": lengths[0]} if material.is_cubic else {}
     outcome.values |= dict(zip("abc", lengths, strict=True)) | {

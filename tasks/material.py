@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 from ase import Atoms
+from ase.cell import Cell
 from pymatgen.core import Composition, Element, Structure
 from pymatgen.symmetry.analyzer import SpacegroupAnalyzer, SymmetryUndeterminedError
 
@@ -73,6 +74,14 @@ class Material(Frozen):
         if all(Element(symbol).is_metal for symbol in self.elements):
             return True
         return False if self.family in TETRAHEDRAL else None
+
+    def usual_cell(self, volume_per_atom: float) -> Cell:
+        """The cell at another size and, where the prototype has one, at the ideal axial ratio."""
+        cell = np.array(self.cell)
+        if self.family in ("hcp", "wurtzite"):
+            a, _, c = np.linalg.norm(cell, axis=1)
+            cell[2] *= np.sqrt(8 / 3) * a / c
+        return Cell(cell * np.cbrt(volume_per_atom * len(self.symbols) / abs(np.linalg.det(cell))))
 
     def conventional_lengths(self, primitive: Atoms) -> list[float]:
         """a, b and c of a strained copy of this crystal."""

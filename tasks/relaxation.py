@@ -17,7 +17,7 @@ from scipy.linalg import expm
 from matlore.engines.contract import Array, Output
 
 # A relaxation ends when the next step would be this small. That step is still added to the reported shape.
-STRAIN_TOLERANCE = 1e-3
+STRAIN_TOLERANCE = 2e-3
 FORCE_TOLERANCE_EV_PER_ANGSTROM = 0.01
 # Until a step has measured the curvature, a small predicted step proves much less.
 UNMEASURED_MARGIN = 0.1
@@ -79,7 +79,7 @@ class Relaxer:
     def _gradient(self, shape: Shape, output: Output) -> Array:
         on_strain = output.stress_gpa * GPa * shape.volume * len(self._crystal)
         on_atoms = -output.forces_ev_per_angstrom @ expm(shape.coordinates[:9].reshape(3, 3))
-        return self._allowed(np.concatenate([on_strain.ravel(), on_atoms.ravel()]).astype(np.float64))
+        return self._allowed(np.append(on_strain, on_atoms))
 
     def _hessian(self, shape: Shape, modulus_gpa: float) -> Array:
         if shape.hessian is not None:
@@ -91,7 +91,9 @@ class Relaxer:
     def _step(self, shape: Shape, output: Output, modulus_gpa: float) -> Array:
         if not self.has_freedom:
             return np.zeros_like(shape.coordinates)
-        return -self._allowed(np.linalg.solve(self._hessian(shape, modulus_gpa), self._gradient(shape, output)))
+        return -self._allowed(
+            np.linalg.solve(self._hessian(shape, modulus_gpa), self._gradient(shape, output)).astype(float)
+        )
 
     def at_rest(self, shape: Shape, output: Output, modulus_gpa: float) -> Shape:
         """Where the forces and stress of `output`, calculated at `shape`, say that the minimum lies."""

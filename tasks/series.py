@@ -23,7 +23,8 @@ class NeedsRepair(Exception):
 
 
 class Series:
-    def __init__(self, brief: Brief, calculate: Calculate) -> None:
+    def __init__(self, brief: Brief, calculate: Calculate, volume: float) -> None:
+        self.volume = volume  # Per atom, at the middle of the series.
         self.brief, self.material, self._calculate = brief, brief.material, calculate
         self.relaxer = Relaxer(brief.material.atoms())
         self.outcome = Outcome(evidence=[evidence for evidence in brief.evidence if not evidence.record])
@@ -47,8 +48,9 @@ class Series:
         return self.value("spin") == 2
 
     def mesh_for(self, spacing_per_bohr: float) -> Mesh:
-        """From the cell as it was given, so that neither the volume nor a relaxation can change it."""
-        lengths = 2 * math.pi * BOHR * self.material.atoms().cell.reciprocal().lengths()
+        """For the series' own volume and a fixed shape, so that neither a scan nor a relaxation changes it."""
+        cell = self.material.usual_cell(self.volume)
+        lengths = 2 * math.pi * BOHR * cell.reciprocal().lengths()
         first, second, third = (math.ceil(round(length / spacing_per_bohr, 6)) for length in lengths)
         return first, second, third
 
@@ -74,11 +76,11 @@ class Series:
     def calculate(self, calculations: Sequence[Calculation]) -> list[Output]:
         return self._calculate(calculations)
 
-    def relaxed(self, starts: Sequence[Shape]) -> list[Point]:
+    def relaxed(self, starts: Sequence[Shape], mesh: Mesh | None = None) -> list[Point]:
         """`starts` are in order of volume."""
 
         def at(shapes: Sequence[Shape]) -> list[Output]:
-            return self.calculate([self.calculation(shape) for shape in shapes])
+            return self.calculate([self.calculation(shape, mesh=mesh) for shape in shapes])
 
         points = [Point(shape, output, relaxed=False) for shape, output in zip(starts, at(starts), strict=True)]
         return self.relaxer.relax(points, at, rough_curve(points).modulus_gpa, int(self.value("relax_steps") or 1))

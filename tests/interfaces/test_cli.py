@@ -1,5 +1,6 @@
 """The command contract, through the real program, a real Prefect server and the emt engine."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -125,11 +126,14 @@ def test_an_interrupt_cancels_the_batch_and_leaves_nothing_running(
     require_sandbox(sandbox)
 
     def engines():
-        running = [p for p in psutil.process_iter(["name", "create_time"]) if p.info["name"] == "abacus"]
-        return [p for p in running if p.info["create_time"] > started - 1 and "--version" not in p.cmdline()]
+        found = []
+        for process in psutil.process_iter(["name"]):
+            with contextlib.suppress(OSError):
+                if process.info["name"] == "abacus" and "199.5" in Path(f"/proc/{process.pid}/cwd/INPUT").read_text():
+                    found.append(process)
+        return found
 
-    started = time.time()
-    arguments = ["run", "eos", "Au", "Ag", "--engine", "abacus", "--sandbox", sandbox, "--set", "ecutwfc=200"]
+    arguments = ["run", "eos", "Au", "Ag", "--engine", "abacus", "--sandbox", sandbox, "--set", "ecutwfc=199.5"]
     with subprocess.Popen(
         [matlore.program, *arguments], stderr=subprocess.PIPE, text=True, start_new_session=True
     ) as run:

@@ -179,10 +179,10 @@ def test_only_mounts_are_readable_and_only_the_jobs_folder_is_writable(box, tmp_
     (tmp_path / "private").write_text("secret")
     _, sibling = box.run("pass")
     script = f"""
-import os
+import os, sys
 print(open({str(tmp_path / "mounted/data")!r}).read(), os.path.exists({str(tmp_path / "private")!r}))
 print(os.path.exists({str(sibling)!r}), sorted(os.listdir('.')))
-for folder in [{str(tmp_path / "mounted")!r}, '..', '/', '/tmp', '/dev/shm', '/usr', '/etc', os.path.dirname(os.__file__)]:
+for folder in [{str(tmp_path / "mounted")!r}, '..', '/', '/tmp', '/usr', '/etc', sys.prefix]:
     if os.access(folder, os.W_OK):
         print('writable', folder)
 """
