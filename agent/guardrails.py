@@ -9,9 +9,22 @@ from matlore.records import Change, Value
 from matlore.scope import Case, Scope
 
 
-def _own_scope(parameter: Parameter, case: Case) -> Scope:
+def _widest_scope(method: Method, parameter: Parameter, case: Case) -> Scope:
+    """A failure that a pin may have caused, such as a narrow smearing's need of k-points, says nothing without it."""
+
+    def may_cause(pinned: Parameter) -> bool:
+        if parameter.belongs_to == "family":
+            return pinned.role not in ("cutoff", "mesh")
+        return pinned.parameter_class == "model" and parameter.belongs_to != "pseudopotential"
+
+    engine = method.engine.parameters
+    pins = {name: value for name, value in case.pins.items() if name in engine and may_cause(engine[name])}
+    return Scope(task=case.task, engine=case.engine, pins=pins)
+
+
+def _own_scope(method: Method, parameter: Parameter, case: Case) -> Scope:
     """The narrowest scope that suits the parameter."""
-    scope = Scope(task=case.task, engine=case.engine)
+    scope = _widest_scope(method, parameter, case)
     if parameter.belongs_to == "pseudopotential":
         return scope.model_copy(update={"pseudopotentials": case.pseudopotentials})
     if parameter.belongs_to == "elements":
@@ -19,12 +32,13 @@ def _own_scope(parameter: Parameter, case: Case) -> Scope:
     return scope.model_copy(update={"material": case.material, "pseudopotentials": case.pseudopotentials})
 
 
-def _first_scopes(parameter: Parameter, case: Case) -> list[Scope]:
+def _first_scopes(method: Method, parameter: Parameter, case: Case) -> list[Scope]:
     """A cutoff belongs to its files wherever they are used, and is also the best start for its family."""
-    family = Scope(task=case.task, engine=case.engine, family=case.family, metallic=case.metallic is not False)
+    kin = {"family": case.family, "metallic": case.metallic is not False}
+    family = _widest_scope(method, parameter, case).model_copy(update=kin)
     if parameter.belongs_to == "family":
         return [family]
-    return [_own_scope(parameter, case), *[family] * (parameter.belongs_to == "pseudopotential")]
+    return [_own_scope(method, parameter, case), *[family] * (parameter.belongs_to == "pseudopotential")]
 
 
 def _text(change: Change, scope: Scope, first: Justification) -> str:
@@ -87,7 +101,7 @@ class Guardrails:
             failure=change.reason,
             control=lesson.control,
         )
-        for scope in _first_scopes(parameter, case):
+        for scope in _first_scopes(self._method, parameter, case):
             rule, wider = self._same_lesson(parameter, change, scope)
             scope = self._with_exceptions(parameter, change.new, wider)
             if rule:
@@ -133,4 +147,6 @@ class Guardrails:
         if too_wide and enough != parameter.start and all(rule.change.new != enough for rule in in_force):
             parent = too_wide[0]
             change = parent.change.model_copy(update={"new": enough})
-            self._add(change, _own_scope(parameter, case), parent.evidence, f"split from {parent.id}: {reason}")
+            self._add(
+                change, _own_scope(self._method, parameter, case), parent.evidence, f"split from {parent.id}: {reason}"
+            )

@@ -35,6 +35,7 @@ def retrieve(lab: Lab, method: Method, request: Request) -> Recall:
         elements=material.elements,
         material=material.name,
         metallic=material.expected_metallic,
+        pins=request.pins,
     )
     own_physics = method.model_part(request.pins)
     query = " ".join([request.task, request.engine, material.family, material.formula, *material.elements])
@@ -47,12 +48,7 @@ def retrieve(lab: Lab, method: Method, request: Request) -> Recall:
             case = case.model_copy(update={"metallic": earlier.finding.case.metallic})
         return Recall(
             case=case,
-            # What was learned of one material with the usual physics says little of it with other physics.
-            guardrails=[
-                rule
-                for rule in view.guardrails(case.engine)
-                if rule.scope.covers(case) and not (own_physics and rule.scope.material)
-            ],
+            guardrails=[rule for rule in view.guardrails(case.engine) if rule.scope.covers(case)],
             evidence=[
                 fact.proof.model_copy(update={"record": fact.id})
                 for fact in view.facts("evidence", case.engine)

@@ -58,13 +58,9 @@ class Writer:
             parameter = self.method.parameters[name]
             if name in first.inherited and not parameter.ladder and parameter.belongs_to != "material":
                 guardrails.narrow(name, lesson.change.new)  # The rule was wrong here, not merely too weak.
-            elif not lesson.changed_the_state and not (parameter.belongs_to == "material" and self._own_physics):
+            elif not lesson.changed_the_state:
                 guardrails.learn(lesson, last.number)
         self.learned += dict.fromkeys(rule.id for rule in guardrails.learned)
-
-    @property
-    def _own_physics(self) -> bool:
-        return bool(self.method.model_part(self.trace.request.pins))
 
     def evidence(self) -> None:
         """Only of the tests that passed, at the settings that passed."""
@@ -146,10 +142,10 @@ class Writer:
             return
         findings = [fact.finding for fact in self.ledger.facts("result", case.engine) if fact.finding]
         starts = [f.transferable for f in findings if scope.covers(f.case) and not f.pinned_model]
-        # A ratio of 1 gets a vote too, so that one odd material cannot throw the next one off.
         names = {name for start in starts for name in start}
         fields = {
             "scope": scope.model_copy(update={"excluded": tuple(sorted(excluded))}),
+            # A ratio of 1 gets a vote too, so that one odd material cannot throw the next one off.
             "parameters": {name: round(median([1, *(s[name] for s in starts if name in s)]), 4) for name in names},
             "validation": tuple(check.name for check in self.outcome.checks),
             "failure_modes": failure_modes,

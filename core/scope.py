@@ -1,6 +1,6 @@
 """Which calculations a record speaks of."""
 
-from matlore.records import Frozen
+from matlore.records import Frozen, Parameters
 
 
 class Case(Frozen):
@@ -14,6 +14,7 @@ class Case(Frozen):
     elements: tuple[str, ...]
     material: str
     metallic: bool | None  # Unknown counts as metallic, the harder case.
+    pins: Parameters = {}
 
 
 class Scope(Frozen):
@@ -27,6 +28,7 @@ class Scope(Frozen):
     elements: tuple[str, ...] = ()  # The case contains all of these.
     material: str | None = None
     metallic: bool | None = None
+    pins: Parameters = {}  # The user's own settings that the lesson may hang on. The case has them all.
     excluded: tuple[str, ...] = ()  # Materials that proved to be counter-examples.
 
     def covers(self, case: Case) -> bool:
@@ -39,6 +41,7 @@ class Scope(Frozen):
             and self.metallic in (None, case.metallic is not False)
             and set(self.pseudopotentials) <= set(case.pseudopotentials)
             and set(self.elements) <= set(case.elements)
+            and self.pins.items() <= case.pins.items()
             and case.material not in self.excluded
         )
 
@@ -55,6 +58,7 @@ class Scope(Frozen):
             words.append("that use " + " and ".join(file.split("@")[0] for file in self.pseudopotentials))
         if self.engine:
             words.append(f"on {self.engine}")
+        words += [f"with {name}={value}" for name, value in self.pins.items()]
         if self.excluded:
             words.append(f"(except {', '.join(self.excluded)})")
         return " ".join(words)

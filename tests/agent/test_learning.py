@@ -132,3 +132,11 @@ def test_credit_and_blame_go_to_the_records_that_changed_the_plan(lab):
     )
     assert by_file.track.held + by_family.track.held == 1
     assert (by_file.track.failed, by_family.track.failed) == (0, 1)
+
+
+def test_a_lesson_that_a_pin_may_have_caused_reaches_only_runs_with_that_pin(lab):
+    lab.truths |= {"Cu": Truth(CU, cutoff=80, mesh=13), "Ag": Truth(AG)}
+    lab.run("Cu", smearing_sigma=0.002)
+    assert "kspacing" in first_settings(lab.run("Cu", smearing_sigma=0.002))
+    silver = first_settings(lab.run("Ag"))
+    assert ("kspacing" in silver, silver["ecutwfc"]) == (False, 80)
