@@ -49,7 +49,7 @@ def _parse_pins(given: list[str]) -> dict[str, str]:
 def run(
     task: Annotated[str, typer.Argument(metavar="TASK", help="A recipe: eos.")],
     structures: Annotated[
-        list[str] | None, typer.Argument(metavar="STRUCTURE...", help="Cu, Li:fcc, GaAs:zincblende or a file.")
+        list[str] | None, typer.Argument(metavar="STRUCTURE", help="Cu, Li:fcc, GaAs:zincblende or a file.")
     ] = None,
     engine: Annotated[str | None, typer.Option(metavar="NAME", help="emt (the default) or abacus.")] = None,
     pins: Annotated[
@@ -63,7 +63,7 @@ def run(
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Run a calculation on each structure, repair what goes wrong, and remember it."""
+    """Calculate, repair what goes wrong, and remember it."""
     from matlore.interfaces import display
     from matlore.interfaces.api import Memory, run_with
     from matlore.settings import load_settings
@@ -90,10 +90,10 @@ def run(
 
 @app.command()
 def runs(
-    run_id: Annotated[str | None, typer.Argument(metavar="[RUN]", help="A run's id, or its start.")] = None,
+    run_id: Annotated[str | None, typer.Argument(metavar="RUN", help="A run's id, or its start.")] = None,
     as_json: Json = False,
 ) -> None:
-    """List past runs, or show one: its attempts, each change with its reason, and its files."""
+    """List past runs, or show one with its attempts and files."""
     from matlore.agent.lab import Lab
     from matlore.agent.result import Result
     from matlore.interfaces import display
@@ -118,7 +118,7 @@ def runs(
 def install(
     engine: Annotated[str, typer.Argument(metavar="ENGINE", help="abacus")], yes: Yes = False, as_json: Json = False
 ) -> None:
-    """Download an engine and its pseudopotentials, where they are missing."""
+    """Download an engine and its pseudopotentials."""
     from matlore.engines.registry import open_engine
     from matlore.settings import load_settings
 
@@ -133,7 +133,7 @@ def install(
 
 @app.command()
 def doctor(as_json: Json = False) -> None:
-    """Check the memory, the sandboxes, the engines and the Prefect server."""
+    """Check the memory, sandboxes, engines and Prefect server."""
     from matlore.interfaces import display
     from matlore.interfaces.doctor import examine
     from matlore.settings import load_settings
@@ -211,7 +211,7 @@ def add(text: Annotated[list[str], typer.Argument(metavar="TEXT")], as_json: Jso
 
 @memory.command()
 def show(record_id: RecordId, as_json: Json = False) -> None:
-    """Show one record with its scope, evidence, provenance and track record."""
+    """Show one record with its scope, evidence and provenance."""
     from matlore.interfaces import display
     from matlore.interfaces.api import Memory
 
