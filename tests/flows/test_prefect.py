@@ -25,7 +25,7 @@ def test_a_run_shows_its_five_steps_and_its_result_in_prefect(matlore, server, t
             time.sleep(0.3)
     assert (flow_run["name"], flow_run["state_type"]) == ("eos Cu:fcc on emt", "COMPLETED")
     assert [task["name"].split()[0].strip(":") for task in tasks] == ["retrieve", "plan", "act", "reflect", "update"]
-    assert "3.5899" in artifact["data"]
+    assert f"{result['values']['lattice_constant']['value']:.4f}" in artifact["data"]
     assert "<b>" not in artifact["data"]
 
 

@@ -135,7 +135,11 @@ def test_an_interrupt_cancels_the_batch_and_leaves_nothing_running(
 
     arguments = ["run", "eos", "Au", "Ag", "--engine", "abacus", "--sandbox", sandbox, "--set", "ecutwfc=199.5"]
     with subprocess.Popen(
-        [matlore.program, *arguments], stderr=subprocess.PIPE, text=True, start_new_session=True
+        [matlore.program, *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A shell's background job ignores it.
     ) as run:
         while not (jobs := engines()):
             assert run.poll() is None
