@@ -10,7 +10,7 @@ from matlore.agent.plan import Plan
 from matlore.agent.reflect import Verdict, explain
 from matlore.agent.request import Method, Request
 from matlore.agent.result import AttemptSummary, Result, Status
-from matlore.agent.retrieve import Recall
+from matlore.agent.retrieve import FACTS_SHOWN, Recall
 from matlore.records import Parameters, digest
 
 NO_ISOLATION = "The jobs ran as plain processes, without isolation, on inputs that matlore itself wrote."
@@ -63,6 +63,13 @@ def _from_memory(recall: Recall, first: Plan) -> dict[str, list[str]]:
     }
 
 
+def _more_facts(recall: Recall) -> list[str]:
+    more = len(recall.notes) - FACTS_SHOWN
+    return [f"{more} more of the lab's facts bear on this run, less closely. `matlore memory search` finds them."] * (
+        more > 0
+    )
+
+
 def dry_result(method: Method, request: Request, recall: Recall, plan: Plan) -> Result:
     earlier_failures = [f"{fact.text} [{fact.id}]" for fact in recall.warnings]
     return blank_result(request, None, None).model_copy(
@@ -72,7 +79,9 @@ def dry_result(method: Method, request: Request, recall: Recall, plan: Plan) -> 
             "fingerprint": _fingerprint(method, request, plan.settings),
             "history": [AttemptSummary(number=1, changes=list(plan.changes), diagnoses=[], jobs=[])],
             "warnings": ["This is a dry run: nothing was run or stored.", *plan.proposals, *earlier_failures],
+            "notes": _more_facts(recall),
             **_from_memory(recall, plan),
+            **recall.shown,
         }
     )
 
@@ -125,7 +134,7 @@ def conclude(method: Method, trace: Trace, so_far: Result, folder: Path) -> Resu
             "values": outcome.values,
             "attempts": last.plan.number,
             "warnings": [*_reasons(method, trace), *first.proposals, *caveats, *isolation],
-            "notes": outcome.notes,
+            "notes": outcome.notes + _more_facts(trace.recall),
             "checks": outcome.checks,
             "history": summarise(trace.attempts),
             "settings": last.plan.settings,

@@ -41,7 +41,7 @@ def _first_scopes(method: Method, parameter: Parameter, case: Case) -> list[Scop
     return [_own_scope(method, parameter, case), *[family] * (parameter.belongs_to == "pseudopotential")]
 
 
-def _text(change: Change, scope: Scope, first: Justification) -> str:
+def rule_text(change: Change, scope: Scope, first: Justification) -> str:
     return f"For {scope}, start with {change.parameter}={change.new}. Seen on {first.material}: {first.failure}."
 
 
@@ -58,7 +58,7 @@ class Guardrails:
     def _add(self, change: Change, scope: Scope, evidence: tuple[Justification, ...], reason: str) -> None:
         rule = Guardrail(
             id=new_id("guardrail"),
-            text=_text(change, scope, evidence[0]),
+            text=rule_text(change, scope, evidence[0]),
             scope=scope,
             provenance=self._provenance,
             symptom=change.rule,
@@ -69,7 +69,8 @@ class Guardrails:
 
     def _revise(self, rule: Guardrail, reason: str, **changed: object) -> None:
         new = rule.model_copy(update=changed)
-        text = _text(new.change, new.scope, new.evidence[0])
+        is_same_rule = (new.change.new, new.scope) == (rule.change.new, rule.scope)  # A person may have reworded it.
+        text = rule.text if is_same_rule else rule_text(new.change, new.scope, new.evidence[0])
         self.learned.append(self._ledger.revise(rule, reason, text=text, **changed))
 
     def _counter_examples(self, parameter: Parameter, value: Value, scope: Scope) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from matlore.memory.database import Database
 from matlore.memory.ledger import Ledger
 from matlore.memory.runs import RunStore
+from matlore.memory.store import Store
 from matlore.settings import Settings
 
 
@@ -13,6 +14,7 @@ class Lab:
         database = Database(settings.home)
         self.settings = settings
         self.ledger = Ledger(database)
+        self.memory = Store(self.ledger, settings)
         self.runs = RunStore(database)
 
     def folder(self, run_id: str) -> Path:

@@ -9,8 +9,8 @@ from matlore.agent.plan import Plan, change
 from matlore.agent.request import Method
 from matlore.agent.result import Status
 from matlore.engines.symptoms import Remedy, Symptom
+from matlore.memory.query import Query
 from matlore.memory.records import Fact, Guardrail
-from matlore.memory.search import search
 from matlore.records import Change, Diagnosis
 
 # A remedy that leaves more than this share of the error is not the cure, if there is another to try.
@@ -36,7 +36,8 @@ def _by_precedent(lab: Lab, method: Method, symptom: Symptom, family: str) -> li
     """Remedies that have cured this symptom go first, and those that have failed to go last."""
     standing: dict[str, float] = {}
     if len(symptom.remedies) > 1:
-        for hit in search(lab.ledger, f"{symptom.name} {method.engine.name} {family}", PRECEDENTS):
+        query = Query(f"{symptom.name}: {symptom.cause}", method.engine.name, family, PRECEDENTS, archive=False)
+        for hit in lab.memory.search(query):
             record = hit.record
             if isinstance(record, Guardrail) and record.symptom == symptom.name:
                 standing[record.change.parameter] = standing.get(record.change.parameter, 0) + hit.score

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from matlore.memory.records import Retrieved
 from matlore.records import Change, Check, Diagnosis, Frozen, Parameters, Quantity, Theory
 
 Status = Literal["queued", "running", "needs_approval", "cancelled", "ok", "partial", "failed"]
@@ -12,6 +13,14 @@ class AttemptSummary(Frozen):
     changes: list[Change]  # Made before it ran.
     diagnoses: list[Diagnosis]
     jobs: list[str]  # Folders under the run's `jobs`, with inputs and outputs.
+
+
+class LabFact(Frozen):
+    """A person's fact that bears on the run."""
+
+    id: str
+    text: str
+    author: str
 
 
 class Result(Frozen):
@@ -37,6 +46,8 @@ class Result(Frozen):
     formula: str
     family: str
     reused: list[str] = []  # Skills, earlier results and evidence that changed the plan or spared a test.
+    facts: list[LabFact] = []
+    retrieved: list[Retrieved] = []
     notes: list[str] = []
     checks: list[Check] = []
     history: list[AttemptSummary] = []

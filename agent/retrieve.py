@@ -4,12 +4,17 @@ from dataclasses import dataclass
 
 from matlore.agent.lab import Lab
 from matlore.agent.request import Method, Request
-from matlore.memory.records import Fact, Guardrail, Skill
-from matlore.memory.search import Hit, family_node, search
+from matlore.agent.result import LabFact
+from matlore.memory.entities import ELEMENT_OF
+from matlore.memory.notes import notes_bearing_on
+from matlore.memory.policy import FULL_DEPTH
+from matlore.memory.query import Query
+from matlore.memory.records import Fact, Guardrail, Record, Retrieved, Route, Skill
+from matlore.memory.search import Hit, fitting, weights_in_use
 from matlore.records import Evidence
 from matlore.scope import Case
 
-SEARCH_DEPTH = 30
+FACTS_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,29 @@ class Recall:
     earlier: Fact | None  # The last result for this very material.
     protocol: Fact | None
     warnings: list[Fact]  # Failures of this material that no repair cured.
-    hits: list[Hit]
+    notes: list[Record]  # People's facts that bear on it.
+    retrieved: list[Retrieved]  # All of the above and what search found, each with the reason.
+    weights: dict[str, float]
+
+    @property
+    def shown(self) -> dict[str, object]:
+        """Its part of the result."""
+        facts = [LabFact(id=n.id, text=n.text, author=n.provenance.author) for n in self.notes[:FACTS_SHOWN]]
+        return {"facts": facts, "retrieved": self.retrieved}
+
+
+def _audit(hits: list[Hit], read: list[Hit], in_scope: list[Record], notes: list[Record]) -> list[Retrieved]:
+    """What search ranked comes first, in its order, so that the gain at each rank can be measured."""
+    routes: dict[str, Route] = {hit.record.id: "unread" for hit in hits}
+    routes |= {hit.record.id: "search" for hit in read}
+    routes |= {record.id: "scope" for record in in_scope}
+    routes |= {note.id: "mention" for note in notes}
+    signals = {hit.record.id: hit.signals for hit in hits}
+    records = {record.id: record for record in [*(hit.record for hit in hits), *in_scope, *notes]}
+    return [
+        Retrieved(id=r.id, version=r.version, by=routes[r.id], signals=signals.get(r.id, {}), tokens=r.tokens)
+        for r in records.values()
+    ]
 
 
 def retrieve(lab: Lab, method: Method, request: Request) -> Recall:
@@ -37,26 +64,42 @@ def retrieve(lab: Lab, method: Method, request: Request) -> Recall:
         metallic=material.expected_metallic,
         pins=request.pins,
     )
-    own_physics = method.model_part(request.pins)
-    query = " ".join([request.task, request.engine, material.family, material.formula, *material.elements])
-    hits = search(lab.ledger, query, SEARCH_DEPTH, near=family_node(request.engine, material.family))
+    own_physics, off = method.model_part(request.pins), lab.settings.memory_off
+    names = " and ".join(ELEMENT_OF[element] for element in material.elements)
+    goal = f"{method.task.goal}: {request.task} of {material.name} ({names}) on {request.engine}"
+    hits = lab.memory.search(Query(goal, request.engine, material.family, FULL_DEPTH, archive=False))
+    notes = notes_bearing_on(lab.memory, case, method.task.goal, method.parameters)
     # By exact scope, never by similarity, so that none is missed.
-    with lab.ledger.view() as view:
-        results = [fact for fact in view.facts("result", case.engine) if fact.scope.covers(case)]
+    with lab.memory.reading() as (view, index, _):
+        results = [
+            fact for fact in view.facts("result", case.engine) if fact.scope.covers(case) and "starts" not in off
+        ]
         earlier = next((fact for fact in results if fact.finding and fact.finding.pinned_model == own_physics), None)
         if earlier and earlier.finding:
             case = case.model_copy(update={"metallic": earlier.finding.case.metallic})
-        return Recall(
-            case=case,
-            guardrails=[rule for rule in view.guardrails(case.engine) if rule.scope.covers(case)],
-            evidence=[
-                fact.proof.model_copy(update={"record": fact.id})
-                for fact in view.facts("evidence", case.engine)
-                if fact.proof and fact.scope.covers(case)
-            ],
-            skill=next((skill for skill in view.skills(case.engine) if skill.scope.covers(case)), None),
-            earlier=earlier,
-            protocol=view.protocol(request.protocol) if request.protocol else None,
-            warnings=[fact for fact in view.facts("warning", case.engine) if fact.scope.covers(case)],
-            hits=hits,
+        guardrails = [
+            rule for rule in view.guardrails(case.engine) if rule.scope.covers(case) and "guardrails" not in off
+        ]
+        proofs = [
+            fact for fact in view.facts("evidence", case.engine) if fact.scope.covers(case) and "evidence" not in off
+        ]
+        skill = next(
+            (skill for skill in view.skills(case.engine) if skill.scope.covers(case) and "starts" not in off), None
         )
+        warnings = [fact for fact in view.facts("warning", case.engine) if fact.scope.covers(case)]
+        protocol = view.protocol(request.protocol) if request.protocol else None
+        read = fitting(hits, FULL_DEPTH if "depth" in off else index.policy.depth, lab.settings.retrieval_tokens)
+        weights = weights_in_use(index, off)
+    in_scope: list[Record] = [*guardrails, *proofs, *warnings, *filter(None, (earlier, skill, protocol))]
+    return Recall(
+        case=case,
+        guardrails=guardrails,
+        evidence=[fact.proof.model_copy(update={"record": fact.id}) for fact in proofs if fact.proof],
+        skill=skill,
+        earlier=earlier,
+        protocol=protocol,
+        warnings=warnings,
+        notes=notes,
+        retrieved=_audit(hits, read, in_scope, notes[:FACTS_SHOWN]),
+        weights=weights,
+    )

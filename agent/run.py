@@ -53,6 +53,7 @@ class Run:
 
     def retrieve(self) -> None:
         self.recall = retrieve(self.lab, self.method, self.request)
+        self._result = self._result.model_copy(update=self.recall.shown)
 
     def plan(self) -> None:
         if self.attempts:

@@ -1,5 +1,6 @@
 """Step 5: write down what the run taught, in one transaction with its result."""
 
+from collections.abc import Collection
 from pathlib import Path
 from statistics import median
 
@@ -10,10 +11,10 @@ from matlore.agent.lessons import is_converged
 from matlore.agent.reflect import explain
 from matlore.agent.request import Method
 from matlore.agent.result import Result
-from matlore.memory.field import current_field
+from matlore.memory.contradictions import disagreeing, flag
+from matlore.memory.feedback import record_outcome
 from matlore.memory.ledger import Transaction
-from matlore.memory.records import Episode, Fact, Finding, Protocol, Provenance, Record, Retrieved, Skill, Track, new_id
-from matlore.memory.search import family_node
+from matlore.memory.records import Episode, Fact, Finding, Protocol, Provenance, Skill, new_id
 from matlore.records import headline
 from matlore.scope import Scope
 
@@ -38,14 +39,19 @@ class Writer:
         )
         self.learned: list[str] = []
 
-    def _fact(self, old: Fact | None, **fields: object) -> None:
+    def _fact(self, old: Fact | None, **fields: object) -> Fact:
         """A fact that is found again gains a version and evidence, and no twin."""
         fields |= {"context": self.context, "provenance": self.provenance}
         if old:
-            self.ledger.revise(old, self.reason, evidence=(*old.evidence, self.run_id), **fields)
-        else:
-            fact = Fact.model_validate({"id": new_id("fact"), "evidence": (self.run_id,), **fields})
-            self.learned.append(self.ledger.add(fact, self.reason).id)
+            return self.ledger.revise(
+                old, self.reason, evidence=(*old.evidence, self.run_id), tier="semantic", **fields
+            )
+        fact = Fact.model_validate({"id": new_id("fact"), "evidence": (self.run_id,), **fields})
+        self.learned.append(self.ledger.add(fact, self.reason).id)
+        return fact
+
+    def warn(self, warning: str) -> None:
+        self.result = self.result.model_copy(update={"warnings": [*self.result.warnings, warning]})
 
     def guardrails(self) -> None:
         guardrails = Guardrails(self.ledger, self.method, self.case, self.provenance)
@@ -98,14 +104,26 @@ class Writer:
         )
         results = [fact for fact in self.ledger.facts("result", self.case.engine) if fact.scope == self.material_scope]
         values = ", ".join(f"{name} {value}" for name, value in headline(finding.values).items())
-        self._fact(
-            next((fact for fact in results if fact.finding and fact.finding.pinned_model == pinned_model), None),
+        apart = [
+            (fact, disagreeing(finding.values, fact.finding.values))
+            for fact in results
+            if fact.finding and fact.finding.pinned_model == pinned_model
+        ]
+        stored = self._fact(
+            next((fact for fact, names in apart if not names), None),
             topic="result",
             text=f"{self.context} ({self.result.theory.method}): {values}.",
             scope=self.material_scope,
             next_action="Start from it; never report it in place of a calculation.",
             finding=finding,
         )
+        for rival, names in apart:
+            if names and (stored.version == 1 or rival.id in stored.contradicts):
+                flag(self.ledger, stored, rival)
+                self.warn(
+                    f"It disagrees in {' and '.join(names)} with an earlier result: {rival.text} Both are kept; "
+                    f"compare them, and retire {rival.id} or {stored.id}."
+                )
 
     def warnings(self) -> None:
         known = self.ledger.facts("warning", self.case.engine)
@@ -151,6 +169,7 @@ class Writer:
             "failure_modes": failure_modes,
             "sources": (old.sources if old else {}) | {case.material: self.run_id},
             "provenance": self.provenance,
+            "tier": "semantic",
         }
         if old:
             self.ledger.revise(old, f"refined by {case.material}", **fields)
@@ -167,7 +186,8 @@ class Writer:
         settings = self.method.affecting_result(self.result.settings)
         if old and old.protocol and old.protocol.settings != settings:
             late = f"Another run froze the protocol {name} first, with other settings. Run this one again to join it."
-            self.result = self.result.model_copy(update={"protocol": None, "warnings": [*self.result.warnings, late]})
+            self.warn(late)
+            self.result = self.result.model_copy(update={"protocol": None})
             return
         if old and old.protocol:
             files = theory.pseudopotentials | old.protocol.theory.pseudopotentials
@@ -181,25 +201,15 @@ class Writer:
             protocol=Protocol(name=name, theory=theory, settings=settings),
         )
 
-    def credit(self) -> list[Record]:
+    def credit(self) -> dict[str, bool]:
         """Goes only to records that changed the plan or spared a test, and only where the run put them to the proof."""
         repaired = {change.parameter for attempt in self.trace.attempts[1:] for change in attempt.plan.changes}
         repaired |= {overridden for name in repaired if (overridden := self.method.parameters[name].overrides)}
         undone = {change.rule for change in self.trace.attempts[0].plan.changes if change.parameter in repaired}
-        used = [self.ledger.get(record_id) for record_id in self.result.guardrails_applied + self.result.reused]
-        for record in used:
-            helped = record.id not in undone
-            if helped and not is_converged(self.trace.attempts[-1]):
-                continue
-            track = Track(held=record.track.held + helped, failed=record.track.failed + (not helped))
-            self.ledger.revise(record, f"{'held' if helped else 'needed repair'} on {self.case.material}", track=track)
-            node = family_node(self.case.engine, self.case.family)
-            self.ledger.reinforce(node, record.id, "procedural", helped=helped, reason=self.reason)
-        if used:
-            self.ledger.note_use(used, self.reason)
-        return used
+        used, is_proved = self.result.guardrails_applied + self.result.reused, is_converged(self.trace.attempts[-1])
+        return {record_id: record_id not in undone for record_id in used if is_proved or record_id in undone}
 
-    def episode(self, used: list[Record]) -> None:
+    def episode(self, off: Collection[str]) -> None:
         result, attempts = self.result, self.trace.attempts
         symptoms = tuple(diagnosis.symptom for attempt in attempts for diagnosis in attempt.outcome.diagnoses)
         met = f", after {', '.join(dict.fromkeys(symptoms))}" if symptoms else ""
@@ -209,20 +219,22 @@ class Writer:
             scope=self.material_scope,
             provenance=self.provenance,
             outcome=result.status,
-            retrieved=tuple(Retrieved(id=hit.record.id, signals=hit.signals) for hit in self.trace.recall.hits),
-            used=tuple(record.id for record in used),
+            family=self.case.family,
+            weights=self.trace.recall.weights,
+            retrieved=tuple(self.trace.recall.retrieved),
+            used=(*result.guardrails_applied, *result.reused),
+            helped=self.credit(),
             changes=tuple(change for attempt in attempts for change in attempt.plan.changes),
             symptoms=symptoms,
         )
-        self.ledger.add(episode, self.reason)
-        for record_id in self.learned:
-            self.ledger.reinforce(episode.id, record_id, "causal", helped=True, reason=self.reason)
+        overridden = bool(attempts[0].plan.proposals)
+        if pause := record_outcome(self.ledger, episode, self.learned, overridden=overridden, off=off):
+            self.warn(pause)
 
 
 def update(lab: Lab, method: Method, trace: Trace, result: Result) -> Result:
     with lab.ledger.transaction() as ledger:
         writer = Writer(ledger, method, trace, result)
-        used = writer.credit()
         if is_converged(trace.attempts[-1]):
             writer.guardrails()
             writer.evidence()
@@ -231,8 +243,8 @@ def update(lab: Lab, method: Method, trace: Trace, result: Result) -> Result:
             writer.finding()
         writer.warnings()
         writer.skill()
-        writer.episode(used)
+        writer.episode(lab.settings.memory_off)
         result = writer.result.model_copy(update={"learned": writer.learned})
         lab.runs.save(result.model_dump(mode="json"), within=ledger.connection)
-    current_field(lab.ledger)
+    lab.memory.publish()
     return result

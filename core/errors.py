@@ -1,5 +1,6 @@
 """Errors that a user is meant to read."""
 
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -10,6 +11,11 @@ class MatloreError(Exception):
 
 class Cancelled(Exception):
     """The user stopped the run."""
+
+
+def notify(message: str) -> None:
+    """Tells the user of something that does not stop the work."""
+    print(f"matlore: {message}", file=sys.stderr)
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

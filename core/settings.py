@@ -7,14 +7,20 @@ from typing import Annotated, Any, Literal
 
 import platformdirs
 import psutil
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from matlore.errors import MatloreError, nearest
 from matlore.job import Limits
 
 SandboxName = Literal["docker", "bubblewrap", "process"]
 FullPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+Signal = Literal["dense", "words", "entities", "graph", "field", "importance", "recency", "tier", "outcome"]
+Mechanism = Literal[Signal, "guardrails", "starts", "evidence", "feedback", "maturity", "drift", "circuits", "contradictions", "policy", "depth", "fading"]
+
+
+def _listed(given: object) -> object:
+    return given.lower().replace(",", " ").split() if isinstance(given, str) else given
 
 
 def _usable_cores() -> int:
@@ -40,6 +46,14 @@ class Settings(BaseSettings):
     job_processes: PositiveInt = 256
     job_disk_mb: PositiveInt = 10_000
     job_output_mb: PositiveInt = 100
+
+    embedding_model: str = "fastembed/Xenova/all-MiniLM-L6-v2"
+    qdrant_url: SecretStr | None = None
+    qdrant_api_key: SecretStr | None = None
+    neo4j_url: SecretStr | None = None
+    retrieval_tokens: PositiveInt = 800
+    max_active_records: PositiveInt = 20_000
+    memory_off: Annotated[frozenset[Mechanism], NoDecode, BeforeValidator(_listed)] = frozenset()
 
     max_attempts: PositiveInt = 12
     max_core_hours: PositiveFloat = 24

@@ -21,6 +21,7 @@ def markdown(result: Result) -> str:
         f"# {_text(f'{result.task} {result.structure} on {result.engine}')}: {result.status}",
         *_table(["value", "result"], [[name, quantity] for name, quantity in result.values.items()]),
         *(f"\n{_text(sentence)}" for sentence in result.warnings + result.notes),
+        *_table(["lab fact", "by"], [[fact.text, fact.author] for fact in result.facts]),
         *_table(
             ["check", "passed", "detail"], [[c.name, "yes" if c.passed else "no", c.detail] for c in result.checks]
         ),

@@ -42,7 +42,7 @@ class NotOk(Exception):
     """Turns the flow run red in Prefect's UI. The result is already stored."""
 
 
-def _step(name: str, label: str, work: Callable[[], T]) -> T:
+def step(name: str, label: str, work: Callable[[], T]) -> T:
     """A Prefect task. Its caching and retries stay off: repair and reuse are the loop's own business."""
     return task(name=name, task_run_name=label, cache_policy=NO_CACHE, persist_result=False, retries=0)(work)()
 
@@ -53,12 +53,12 @@ def calculation(run_id: str, title: str) -> None:
     with closing(open_sandbox(place.sandbox, place.lab.settings, run_id)) as sandbox:
         cores = Cores(place.lab.settings, sandbox, place.cancelled)
         run = Run(place.lab, place.method, run_id, flow_run.id, cores.run, place.on_progress)
-        _step("retrieve", "retrieve what the lab knows", run.retrieve)
+        step("retrieve", "retrieve what the lab knows", run.retrieve)
         while not run.verdict.status:
-            _step("plan", "plan a repair" if run.attempts else "plan", run.plan)
-            _step("act", f"act: attempt {run.next.number}", run.act)
-            _step("reflect", f"reflect on attempt {run.next.number}", run.reflect)
-        result = _step("update", "update the memory", run.update)
+            step("plan", "plan a repair" if run.attempts else "plan", run.plan)
+            step("act", f"act: attempt {run.next.number}", run.act)
+            step("reflect", f"reflect on attempt {run.next.number}", run.reflect)
+        result = step("update", "update the memory", run.update)
     create_markdown_artifact(markdown(result), key="result", description=f"{result.formula}: {result.status}")
     if result.status == "failed":
         raise NotOk(result.warnings[0])

@@ -7,18 +7,22 @@ from typing import TYPE_CHECKING, get_args
 
 from matlore.agent.lab import Lab
 from matlore.agent.result import Result
-from matlore.errors import MatloreError, nearest
-from matlore.memory.records import RECORD, Fact, Kind, Provenance, Record, new_id
+from matlore.errors import MatloreError, nearest, notify
+from matlore.memory.audit import correct
+from matlore.memory.notes import Stored, add_note
+from matlore.memory.query import Query
+from matlore.memory.records import RECORD, Kind, Record
+from matlore.memory.search import Hit
 from matlore.records import Value
 from matlore.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from matlore.agent.request import GivenStructure
-    from matlore.memory.search import Hit
 
 __all__ = ["MatloreError", "Memory", "run"]
 
 MAX_FACT_CHARACTERS = 20_000
+MAX_QUERY_CHARACTERS = 5_000_000
 MAX_STRUCTURES = 10_000
 
 
@@ -84,28 +88,57 @@ def run_with(
     return results
 
 
+def checked_text(text: str) -> str:
+    if not text.strip() or len(text) > MAX_FACT_CHARACTERS:
+        raise MatloreError(f"A text needs 1 to {MAX_FACT_CHARACTERS} characters. Write it in a few sentences.")
+    if text.encode(errors="replace").decode() != text:
+        raise MatloreError("The text is not valid UTF-8. Convert it, and give it again.")
+    return text
+
+
+def write_note(lab: Lab, text: str, corrects: str | None) -> tuple[Record, Stored]:
+    with lab.ledger.transaction() as ledger:
+        wrong = ledger.get(corrects) if corrects is not None else None
+        note, stored = add_note(ledger, checked_text(text), getpass.getuser())
+        if wrong:
+            correct(ledger, ledger.get(wrong.id), note, getpass.getuser())
+    if stored == "nothing" and not wrong:
+        notify(f"Nothing was stored: {note.id} already says this.")
+    elif stored == "evidence":
+        notify(f"{note.id} already says this, and you were added to its evidence.")
+    if note.contradicts:
+        notify(f"It may contradict {', '.join(note.contradicts)}. Both are kept until you approve or retire one.")
+    lab.memory.publish()
+    return note, stored
+
+
 class Memory:
     """What the lab knows: facts, guardrails, skills and episodes."""
 
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
-        self._ledger = Lab(load_settings(home=home)).ledger
+        self._lab = Lab(load_settings(home=home))
+        self._ledger = self._lab.ledger
 
-    def add(self, text: str) -> Record:
+    def add(self, text: str, *, corrects: str | None = None) -> Record:
         """Stores a fact, verbatim. The same text again returns the fact that is already there."""
-        if not text.strip() or len(text) > MAX_FACT_CHARACTERS:
-            raise MatloreError(f"A fact needs 1 to {MAX_FACT_CHARACTERS} characters. Write it in a few sentences.")
-        if text.encode(errors="replace").decode() != text:
-            raise MatloreError("The text is not valid UTF-8. Convert it, and add it again.")
-        with self._ledger.transaction() as ledger:
-            same = next((fact for fact in ledger.facts("note") if fact.text == text), None)
-            fact = Fact(id=new_id("fact"), text=text, provenance=Provenance(author=getpass.getuser()))
-            return same or ledger.add(fact, "written by a person")
+        return write_note(self._lab, text, corrects)[0]
 
-    def search(self, text: str, limit: int = 10) -> "list[Hit]":
+    def search(
+        self,
+        text: str,
+        limit: int = 10,
+        *,
+        engine: str | None = None,
+        family: str | None = None,
+        tokens: int | None = None,
+    ) -> list[Hit]:
         """The best matches first, each with its `record`, its `score` and the `signals` that make it up."""
-        from matlore.memory.search import search
-
-        return search(self._ledger, text, max(limit, 0))
+        if not text.strip() or len(text) > MAX_QUERY_CHARACTERS:
+            raise MatloreError(f"A search needs 1 to {MAX_QUERY_CHARACTERS:,} characters: some words, or a log's end.")
+        valid = text.encode(errors="replace").decode()
+        return self._lab.memory.search(
+            Query(valid, engine and engine.lower(), family and family.lower(), limit, tokens)
+        )
 
     def show(self, record_id: str) -> Record:
         with self._ledger.view() as view:

@@ -2,18 +2,19 @@
 
 import atexit
 import gc
-import json
 import signal
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from matlore.errors import MatloreError
+from matlore.interfaces import audit_commands, memory_commands, upkeep_commands
+from matlore.interfaces.options import Json, Yes, emit, report
 
 if TYPE_CHECKING:
     from matlore.agent.result import Result
-    from matlore.memory.records import Record
 
 app = typer.Typer(
     help="A lab partner for computational materials scientists that never makes the same mistake twice.",
@@ -22,16 +23,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-memory = typer.Typer(help="Read and add to what the lab knows.", no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(memory, name="memory")
-
-Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Consent to downloads. Never to a change of physics.")]
-RecordId = Annotated[str, typer.Argument(metavar="ID", help="A record's id, or its start.")]
-
-
-def _emit(line: dict[str, Any]) -> None:
-    print(json.dumps(line), flush=True)
+memory_commands.app.add_typer(audit_commands.app)
+memory_commands.app.add_typer(upkeep_commands.app)
+app.add_typer(memory_commands.app, name="memory")
 
 
 def _parse_pins(given: list[str]) -> dict[str, str]:
@@ -77,7 +71,7 @@ def run(
 
     def show(result: "Result") -> None:
         if as_json:
-            _emit(result.model_dump(mode="json"))
+            emit(result.model_dump(mode="json"))
         else:
             display.show_result(result, Memory().show)
 
@@ -93,7 +87,7 @@ def runs(
     run_id: Annotated[str | None, typer.Argument(metavar="RUN", help="A run's id, or its start.")] = None,
     as_json: Json = False,
 ) -> None:
-    """List past runs, or show one with its attempts and files."""
+    """List past runs, or show one with its attempts, its files and what it retrieved."""
     from matlore.agent.lab import Lab
     from matlore.agent.result import Result
     from matlore.interfaces import display
@@ -105,9 +99,11 @@ def runs(
     results = [lab.runs.result(run_id)] if run_id else lab.runs.results()
     if as_json:
         for result in results:
-            _emit(result)
+            emit(result)
     elif run_id:
-        display.show_result(Result.model_validate(results[0]), Memory().show, in_full=True)
+        memory, result = Memory(), Result.model_validate(results[0])
+        display.show_result(result, memory.show, in_full=True)
+        display.show_retrieved(result, lambda found: memory.history(found.id)[found.version - 1][0])
     elif results:
         display.show_runs([Result.model_validate(result) for result in results])
     else:
@@ -116,19 +112,26 @@ def runs(
 
 @app.command()
 def install(
-    engine: Annotated[str, typer.Argument(metavar="ENGINE", help="abacus")], yes: Yes = False, as_json: Json = False
+    engine: Annotated[str, typer.Argument(metavar="ENGINE", help="abacus, or embeddings")],
+    yes: Yes = False,
+    as_json: Json = False,
 ) -> None:
-    """Download an engine and its pseudopotentials."""
+    """Download an engine and its pseudopotentials, or the embedding model."""
     from matlore.engines.registry import open_engine
     from matlore.settings import load_settings
 
+    if engine.lower() == "embeddings":
+        from matlore.memory.embedding import install_model
+
+        settings = load_settings()
+        install_model(settings.embedding_model, settings.engines)
+        report(as_json, {"embedding_model": settings.embedding_model}, f"{settings.embedding_model} is ready.")
+        return
     chosen = open_engine(engine, load_settings())
     downloaded = chosen.missing()
     chosen.install()
-    if as_json:
-        _emit({"engine": chosen.name, "version": chosen.version(), "downloaded": downloaded})
-    else:
-        print(f"{chosen.name} {chosen.version()} is ready.")
+    line = {"engine": chosen.name, "version": chosen.version(), "downloaded": downloaded}
+    report(as_json, line, f"{chosen.name} {chosen.version()} is ready.")
 
 
 @app.command()
@@ -141,7 +144,7 @@ def doctor(as_json: Json = False) -> None:
     findings = list(examine(load_settings()))
     if as_json:
         for finding in findings:
-            _emit(finding.model_dump())
+            emit(finding.model_dump())
     else:
         display.table((finding.part, finding.state, finding.detail) for finding in findings)
     raise typer.Exit(any(finding.state == "broken" for finding in findings))
@@ -157,82 +160,34 @@ def stop(as_json: Json = False) -> None:
     lab = Lab(load_settings())
     lab.reclaim()
     stopped = stop_server(lab.settings.home)
-    if as_json:
-        _emit({"stopped": stopped})
-    else:
-        print("Stopped the Prefect server." if stopped else "No Prefect server of matlore's was running.")
+    sentence = "Stopped the Prefect server." if stopped else "No Prefect server of matlore's was running."
+    report(as_json, {"stopped": stopped}, sentence)
 
 
-def _print_records(records: "list[tuple[Record, dict[str, Any]]]", as_json: bool, if_none: str) -> None:
-    """Each record comes with the keys that this command adds to it."""
-    from matlore.interfaces import display
-
-    if as_json:
-        for record, extra in records:
-            _emit(record.model_dump(mode="json") | extra)
-    elif records:
-        display.table((record.id, record.kind, record.text) for record, _ in records)
-    else:
-        print(if_none)
-
-
-@memory.command("list")
-def list_records(
-    kind: Annotated[str | None, typer.Option(metavar="NAME", help="fact, guardrail, skill or episode.")] = None,
+@app.command("eval")
+def evaluate(
+    suite: Annotated[str, typer.Argument(metavar="SUITE", help="locomo")],
+    data: Annotated[Path | None, typer.Option(metavar="PATH", help="The conversations, as JSON.")] = None,
+    only: Annotated[str | None, typer.Option(metavar="A,B", help="Only these configurations.")] = None,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """List the records, the last changed first."""
-    from matlore.interfaces.api import Memory
-
-    _print_records([(record, {}) for record in Memory().list(kind)], as_json, "There are no such records yet.")
-
-
-@memory.command()
-def search(
-    text: Annotated[list[str], typer.Argument(metavar="TEXT")],
-    limit: Annotated[int, typer.Option(metavar="N", min=1)] = 10,
-    as_json: Json = False,
-) -> None:
-    """Find records by their words."""
-    from matlore.interfaces.api import Memory
-
-    hits = Memory().search(" ".join(text), limit)
-    found = [(hit.record, {"score": hit.score, "signals": hit.signals}) for hit in hits]
-    _print_records(found, as_json, "No record has any of these words.")
-
-
-@memory.command()
-def add(text: Annotated[list[str], typer.Argument(metavar="TEXT")], as_json: Json = False) -> None:
-    """Store a fact in your own words."""
-    from matlore.interfaces.api import Memory
-
-    _print_records([(Memory().add(" ".join(text)), {})], as_json, "")
-
-
-@memory.command()
-def show(record_id: RecordId, as_json: Json = False) -> None:
-    """Show one record with its scope, evidence and provenance."""
+    """Measure the memory on a suite. The lab's own memory is not touched."""
+    from matlore.evaluation import locomo
     from matlore.interfaces import display
-    from matlore.interfaces.api import Memory
+    from matlore.settings import load_settings
 
-    record = Memory().show(record_id)
+    if suite.lower() != "locomo":
+        raise MatloreError(f"There is no suite {suite!r}. The one suite is locomo.")
+    if not data:
+        raise MatloreError(f"LoCoMo's data does not ship with matlore. {locomo.ADVICE}")
+    recalls = locomo.evaluate(data, load_settings(), only, display.err.print)
     if as_json:
-        _emit(record.model_dump(mode="json"))
+        for recall in recalls:
+            emit(recall.model_dump())
     else:
-        display.show_record(record)
-
-
-@memory.command()
-def history(record_id: RecordId, as_json: Json = False) -> None:
-    """Show every version of a record, and why it was made."""
-    from matlore.interfaces import display
-    from matlore.interfaces.api import Memory
-
-    versions = Memory().history(record_id)
-    if as_json:
-        _print_records([(record, {"reason": reason}) for record, reason in versions], as_json, "")
-    else:
-        display.table((f"v{record.version}", f"{reason}\n{record.text}") for record, reason in versions)
+        rows = [(recall.configuration, f"{recall.recall_at_10:.3f}", recall.questions) for recall in recalls]
+        display.table(rows, ["configuration", "recall@10", "questions"])
 
 
 def main() -> None:

@@ -11,11 +11,18 @@ from rich.table import Table
 from rich.text import Text
 
 from matlore.agent.result import Result
-from matlore.memory.records import Record
+from matlore.interfaces.record_display import shares
+from matlore.memory.records import Record, Retrieved
 from matlore.memory.runs import LIVE
 from matlore.records import headline
 
 COLOURS = {"ok": "green", "partial": "yellow", "needs_approval": "yellow", "failed": "red", "cancelled": "red"}
+ROUTES = {
+    "scope": "its scope covers the run",
+    "mention": "a person's fact that bears on the run",
+    "search": "found by search",
+    "unread": "found by search, past the depth or the token budget",
+}
 out = Console(highlight=False, markup=False, emoji=False)
 err = Console(highlight=False, markup=False, emoji=False, stderr=True)
 Row = Sequence[object]
@@ -71,6 +78,7 @@ def show_result(result: Result, record: Callable[[str], Record], *, in_full: boo
             rows.append(
                 (label, f"{check.name}: {check.detail}" + (f" [{check.remembered}]" if check.remembered else ""))
             )
+    rows += [(Text("lab fact", style="cyan"), f"{fact.text} [{fact.author}, {fact.id}]") for fact in result.facts]
     rows += [("learned", f"{(r := record(i)).kind}: {r.text} [{r.id}]") for i in result.learned]
     rows += [(Text("warning", style="yellow"), warning) for warning in result.warnings]
     rows += [("note", note) for note in result.notes]
@@ -110,14 +118,15 @@ def show_runs(results: Sequence[Result]) -> None:
     table(rows, ["run", "task", "structure", "engine", "status", "attempts", "calls", "first value"])
 
 
-def show_record(record: Record) -> None:
-    def lines(value: object) -> str:
-        if isinstance(value, dict):
-            return "; ".join(f"{key}: {lines(item)}" for key, item in value.items() if item not in (None, [], {}, ""))
-        return "\n".join(map(lines, value)) if isinstance(value, list) else str(value)
-
-    fields = record.model_dump(mode="json", exclude={"finding": {"structure", "case"}}) | {"scope": str(record.scope)}
-    table((name, lines(value)) for name, value in fields.items() if value not in (None, [], {}, ""))
+def show_retrieved(result: Result, version_then: Callable[[Retrieved], Record]) -> None:
+    """As each record read at the time."""
+    rows = []
+    for found in result.retrieved:
+        why = [ROUTES[found.by], *["it changed the run"] * (found.id in result.guardrails_applied + result.reused)]
+        why += [shares(found.signals)] * bool(found.signals)
+        rows.append((f"{found.id} v{found.version}", f"{version_then(found).text}\n{'; '.join(why)}"))
+    out.print("It retrieved:" if rows else "It retrieved nothing.")
+    table(rows, indent=2)
 
 
 class Progress:

@@ -8,6 +8,8 @@ from matlore.agent.lab import Lab
 from matlore.engines.registry import engine_names, open_engine
 from matlore.errors import MatloreError
 from matlore.flows.server import answers, running_server, state_file
+from matlore.memory.drift import paused
+from matlore.memory.embedding import MINILM, NO_MODEL, install_model, is_downloaded
 from matlore.records import Frozen
 from matlore.sandbox.choice import BEST_FIRST, obstacle
 from matlore.settings import Settings
@@ -29,6 +31,19 @@ def _engine(name: str, settings: Settings) -> Finding:
         return Finding(part=name, state="broken", detail=str(error))
 
 
+def _embeddings(settings: Settings) -> Finding:
+    if (model := settings.embedding_model) == NO_MODEL:
+        return Finding(part="embeddings", state="absent", detail="switched off; search goes by words and the graph")
+    if model.endswith(MINILM) and not is_downloaded(settings.engines):
+        detail = "`matlore install embeddings` gets the model, as does a first search; without it search goes by words"
+        return Finding(part="embeddings", state="absent", detail=detail)
+    try:
+        install_model(model, settings.engines)
+    except MatloreError as error:
+        return Finding(part="embeddings", state="broken", detail=str(error))
+    return Finding(part="embeddings", state="ok", detail=model)
+
+
 def _prefect(settings: Settings) -> Finding:
     if url := os.environ.get("PREFECT_API_URL"):
         if answers(url, trust_env=True):
@@ -47,11 +62,18 @@ def _prefect(settings: Settings) -> Finding:
 
 def examine(settings: Settings) -> Iterator[Finding]:
     try:
-        with Lab(settings).ledger.view() as view:
-            yield Finding(part="memory", state="ok", detail=f"{len(view.all())} records in {settings.home}")
+        lab = Lab(settings)
+        with lab.ledger.view() as view:
+            count, pause = sum(view.counts().values()), paused(view)
+        yield Finding(part="memory", state="ok", detail=f"{count} records in {settings.home}. {pause or ''}".strip())
     except MatloreError as error:
         yield Finding(part="memory", state="broken", detail=str(error))
         return
+    yield _embeddings(settings)
+    for mirror in lab.memory.servers.mirrors:
+        mirror.ask(lambda copy: copy.position())
+        detail = f"{mirror.fault}; start it, or correct its URL" if mirror.fault else "answers"
+        yield Finding(part=mirror.name.lower(), state="broken" if mirror.fault else "ok", detail=detail)
     for name in BEST_FIRST:
         if reason := obstacle(name, settings):
             yield Finding(part=name, state="broken" if name == settings.sandbox else "absent", detail=reason)

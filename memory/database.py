@@ -1,6 +1,7 @@
 """The SQL store: its tables, its format version and its one write lock."""
 
 import secrets
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from sqlalchemy import JSON, Column, Float, Integer, String, Table
 from matlore.errors import MatloreError
 
 FORMAT_VERSION = 1
+KEEP_JOURNAL = "PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = 1000000"
 TABLES = sql.MetaData()
 
 about = Table(
@@ -21,7 +23,7 @@ about = Table(
     Column("memory_id", String, nullable=False),
     Column("last_event", Integer, nullable=False),
 )
-# The truth. `records` and `edges` are what replaying it gives.
+# The truth. `records`, `edges` and `states` are what replaying it gives.
 events = Table(
     "events",
     TABLES,
@@ -29,28 +31,39 @@ events = Table(
     Column("key", String, unique=True, nullable=False),
     Column("time", Float, nullable=False),
     Column("kind", String, nullable=False),
-    Column("record", String, index=True),
+    Column("subject", String, index=True),  # The record, edge or state of which it is a new version.
     Column("reason", String, nullable=False),
     Column("payload", JSON, nullable=False),
+    sql.Index("events_by_kind", "kind", "sequence"),
 )
 records = Table(
     "records",
     TABLES,
     Column("id", String, primary_key=True),
-    Column("topic", String, nullable=False),  # The kind, or for a fact its topic.
+    Column("topic", String, nullable=False),
     Column("engine", String),
-    Column("last_event", Integer, nullable=False, index=True),
-    Column("body", JSON, nullable=False),
+    Column("author", String, nullable=False),
+    Column("status", String, nullable=False),
+    Column("is_flagged", sql.Boolean, nullable=False),
+    Column("wording", String, index=True),  # For a note: equal where it is repeated,
+    Column("claim", String),  # and where it differs only in its quantities or by a negation.
+    Column("first_event", Integer, nullable=False),
+    Column("last_event", Integer, nullable=False),
+    Column("body", sql.Text, nullable=False),
     sql.Index("records_by_topic", "topic", "engine"),
+    sql.Index("records_by_author", "topic", "author", "first_event"),
+    sql.Index("records_by_claim", "claim", "first_event"),
 )
 edges = Table(
     "edges",
     TABLES,
     Column("source", String, primary_key=True),
-    Column("target", String, primary_key=True),
+    Column("target", String, primary_key=True, index=True),
     Column("kind", String, primary_key=True),
     Column("weight", Float, nullable=False),
+    Column("last_event", Integer, nullable=False),
 )
+states = Table("states", TABLES, Column("name", String, primary_key=True), Column("value", JSON, nullable=False))
 runs = Table(
     "runs",
     TABLES,
@@ -61,6 +74,7 @@ runs = Table(
     Column("request", JSON, nullable=False),
     Column("result", JSON, nullable=False),
 )
+TAKE_LOCK = about.update().values(last_event=about.c.last_event)
 
 
 class Database:
@@ -68,8 +82,11 @@ class Database:
         self.home = home
         path = home / "memory.sqlite"
         self._engine = sql.create_engine(
-            sql.URL.create("sqlite", database=str(path)), connect_args={"timeout": 60}, poolclass=sql.NullPool
+            sql.URL.create("sqlite", database=str(path)), connect_args={"timeout": 60}, max_overflow=-1
         )
+        # Not WAL, which fails on the network file systems of clusters. A kept journal saves two syncs in a write.
+        sql.event.listen(self._engine, "connect", lambda sqlite, _: sqlite.executescript(KEEP_JOURNAL))
+        weakref.finalize(self, self._engine.dispose)
         try:
             home.mkdir(parents=True, exist_ok=True)
             with FileLock(home / "memory.lock"), self._engine.begin() as connection:
@@ -100,7 +117,7 @@ class Database:
         """One transaction. Writers take turns, so the order of events is the order of commits."""
         try:
             with self._engine.begin() as connection:
-                connection.execute(about.update().values(last_event=about.c.last_event))
+                connection.execute(TAKE_LOCK)
                 yield connection
         except sql.exc.OperationalError as error:
             raise MatloreError(

@@ -1,87 +1,86 @@
-"""A map of where the memory has lately been active. It is a cache, and follows from the ledger alone."""
+"""A map of where the memory has lately been active."""
 
+import base64
 import hashlib
 import math
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
-from zipfile import BadZipFile
+from functools import cache
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import NDArray
 
-from matlore.memory.ledger import Event, Ledger
-from matlore.memory.words import words
+from matlore.memory.embedding import Vectors
 
+Grid = NDArray[np.float32]
 CELLS = 128
 INJECTION_WIDTH_CELLS = 2.0
+REACH_CELLS = 8
 SECONDS_A_DAY = 86_400
-# The field's time step, a tenth of a day as in its paper. Events within one step are injected together.
-STEP_SECONDS = SECONDS_A_DAY / 10
-Grid = NDArray[np.float32]
+# Time passes in the paper's steps of a tenth of a day. What happens within one is injected together.
+STEPS_A_DAY = 10
+_PROFILE = np.exp(-(np.arange(-REACH_CELLS, REACH_CELLS + 1) ** 2) / (2 * INJECTION_WIDTH_CELLS**2))
+BUMP = np.outer(_PROFILE, _PROFILE).astype(np.float32)
 
 
-def position(text: str) -> tuple[int, int]:
-    """A fixed random projection of the text's words, so that texts that share words lie close together."""
-    distinct = set(words(text))
-    hashes = [np.frombuffer(hashlib.blake2b(w.encode(), digest_size=4).digest(), "<u2") for w in distinct]
-    normal = (np.reshape(hashes, (-1, 2)) / 2**16 - 0.5).sum(axis=0) * math.sqrt(12 / max(len(distinct), 1))
+def _signs(seed: str, count: int) -> Vectors:
+    """From a hash, so that every machine and version of numpy has the same projection."""
+    bits = np.unpackbits(np.frombuffer(hashlib.shake_128(seed.encode(errors="replace")).digest(count), np.uint8))
+    return bits[:count].astype(np.float32) * 2 - 1
+
+
+@cache
+def _projection(dimension: int) -> Vectors:
+    return _signs("field", 2 * dimension).reshape(2, dimension)
+
+
+def cell_of(vector: Vectors, terms: Iterable[str]) -> int:
+    """A random projection of the unit vector, or with no model of the terms, evened out over the map."""
+    if len(vector):
+        normal = _projection(len(vector)) @ vector
+    else:
+        signs = np.reshape([_signs(term, 2) for term in set(terms)], (-1, 2))
+        normal = signs.sum(axis=0) / math.sqrt(max(len(signs), 1))
     row, column = (round((CELLS - 1) * (1 + math.erf(x / math.sqrt(2))) / 2) for x in normal)
-    return row, column
+    return row * CELLS + column
 
 
-def _bump(text: str) -> Grid:
-    row, column = (np.exp(-((np.arange(CELLS) - at) ** 2) / (2 * INJECTION_WIDTH_CELLS**2)) for at in position(text))
-    return np.outer(row, column).astype(np.float32)
+def packed(grid: Grid) -> str:
+    return base64.b64encode(zlib.compress(grid.astype("<f4").tobytes(), 1)).decode()
+
+
+def unpacked(text: str) -> Grid:
+    return np.frombuffer(zlib.decompress(base64.b64decode(text)), "<f4").reshape(CELLS, CELLS).astype(np.float32)
 
 
 @dataclass
 class Field:
     amplitude: Grid = field(default_factory=lambda: np.zeros((CELLS, CELLS), np.float32))
     importance: Grid = field(default_factory=lambda: np.zeros((CELLS, CELLS), np.float32))
-    time: float = 0
-    last_event: int = 0
+    step: int = 0
 
-    def strength(self, text: str) -> float:
-        return float(self.amplitude[position(text)])
-
-    def absorb(self, event: Event) -> None:
-        """A new record is injected. Use injects again, and raises the importance, which slows fading."""
-        if event.time - self.time > STEP_SECONDS:
-            if self.last_event:
+    def advance(self, time: float) -> None:
+        if (step := int(time * STEPS_A_DAY / SECONDS_A_DAY)) > self.step:
+            if self.amplitude.any():
                 from matlore.memory.diffusion import evolve  # JAX takes a second to import.
 
-                self.amplitude = np.array(
-                    evolve(self.amplitude, self.importance, (event.time - self.time) / SECONDS_A_DAY)
-                )
-            self.time = event.time
-        if event.kind == "record" and event.payload["version"] == 1:
-            self.amplitude += _bump(event.payload["text"])
-        elif event.kind == "use":
-            for bump in map(_bump, event.payload["texts"].values()):
-                self.amplitude += bump
-                self.importance += bump * (1 - self.importance) / 2
-        self.last_event = event.sequence
+                days = (step - self.step) / STEPS_A_DAY
+                self.amplitude, self.importance = evolve(self.amplitude, self.importance, days)
+            self.step = step
 
+    @staticmethod
+    def crowding(cells: NDArray[np.int32]) -> Grid:
+        """The amplitude that one fresh injection in each of these cells would make."""
+        counts = np.bincount(cells, minlength=CELLS**2).reshape(CELLS, CELLS)
+        reach = np.exp(-(np.subtract.outer(*[np.arange(CELLS)] * 2) ** 2) / (2 * INJECTION_WIDTH_CELLS**2))
+        return np.asarray(reach @ counts @ reach, np.float32)
 
-def _load(path: Path) -> Field:
-    try:
-        with np.load(path) as saved:
-            return Field(saved["amplitude"], saved["importance"], float(saved["time"]), int(saved["last_event"]))
-    except (OSError, EOFError, ValueError, KeyError, BadZipFile):  # Missing or damaged: it is rebuilt.
-        return Field()
-
-
-def current_field(ledger: Ledger) -> Field:
-    """The field as of the last event."""
-    path = ledger.database.home / "cache" / f"field-{ledger.database.memory_id}.npz"
-    path.parent.mkdir(exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        state = _load(path)
-        with ledger.view() as view:
-            unseen = view.events_after(state.last_event)
-        for event in unseen:
-            state.absorb(event)
-        if unseen:
-            np.savez(path, **vars(state))
-    return state
+    def inject(self, cell: int, strength: float, *, is_use: bool = False) -> None:
+        """Use also raises the importance, half of the way to 1."""
+        spans = [(max(at - REACH_CELLS, 0), min(at + REACH_CELLS + 1, CELLS), at) for at in divmod(cell, CELLS)]
+        patch = tuple(slice(start, end) for start, end, _ in spans)
+        bump = BUMP[tuple(slice(start - at + REACH_CELLS, end - at + REACH_CELLS) for start, end, at in spans)]
+        self.amplitude[patch] += strength * bump
+        if is_use:
+            self.importance[patch] += bump * (1 - self.importance[patch]) / 2

@@ -2,134 +2,212 @@
 
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sql
 
 from matlore.errors import MatloreError
-from matlore.memory.database import Database, about, edges, events, records
-from matlore.memory.records import RECORD, Fact, Guardrail, Record, Skill
+from matlore.memory.database import Database, about, edges, events, records, states
+from matlore.memory.events import EDGE_CAPS, Edge, EdgeKind, Event, EventKind, apply, is_entity
+from matlore.memory.records import RECORD, Fact, Guardrail, Record, Skill, topic_of
 
 R = TypeVar("R", bound=Record)
-EdgeKind = Literal["procedural", "causal"]
-NEW_EDGE_WEIGHT = 0.5
-# A success closes this share of the way to 1, and a failure this share of the way to 0.
-STRENGTHEN, WEAKEN = 0.2, 0.5
+Clock = Callable[[], float]
+# What one author writes with no longer pause than this is one sitting, and is linked in time.
+SITTING_SECONDS = 1800
+IDS_A_QUERY = 5000
 
-
-@dataclass(frozen=True)
-class Event:
-    sequence: int
-    key: str
-    time: float
-    kind: str  # "record": a new version. "edge": a new weight. "use": records that changed a plan.
-    record: str | None
-    reason: str
-    payload: dict[str, Any]
-
-
-def apply(connection: sql.Connection, event: Event) -> None:
-    """Appends an event and brings the tables in line with it. Replaying a ledger is this, for each event."""
-    connection.execute(events.insert().values(**vars(event)))
-    connection.execute(about.update().values(last_event=event.sequence))
-    body = event.payload
-    if event.kind == "record":
-        connection.execute(records.delete().where(records.c.id == event.record))
-        columns = {"topic": body.get("topic", body["kind"]), "engine": body["scope"]["engine"]}
-        connection.execute(records.insert().values(id=event.record, last_event=event.sequence, body=body, **columns))
-    elif event.kind == "edge":
-        connection.execute(edges.delete().filter_by(source=body["source"], target=body["target"], kind=body["kind"]))
-        connection.execute(edges.insert().values(**body))
+LAST_EVENT = sql.select(about.c.last_event)
+BODIES = sql.select(records.c.body)
+BY_IDS = BODIES.where(records.c.id.in_(sql.bindparam("ids", expanding=True)))
+BY_WORDING = BODIES.where(records.c.wording == sql.bindparam("hash")).limit(1)
+BY_CLAIM = BODIES.where(records.c.claim == sql.bindparam("hash")).order_by(records.c.first_event.desc()).limit(8)
+LAST_WRITTEN = (
+    sql.select(records.c.id, records.c.status, events.c.time)
+    .join(events, events.c.sequence == records.c.first_event)
+    .where(records.c.topic == sql.bindparam("topic"), records.c.author == sql.bindparam("author"))
+    .order_by(records.c.first_event.desc())
+    .limit(1)
+)
+EDGES_AT = (
+    sql.select(edges.c.source, edges.c.target, edges.c.kind, edges.c.weight)
+    .where((edges.c.source == sql.bindparam("node")) | (edges.c.target == sql.bindparam("node")))
+    .order_by(edges.c.weight, edges.c.last_event)
+)
+STATE = sql.select(states.c.value).where(states.c.name == sql.bindparam("name"))
+EVENTS_AFTER = events.select().where(events.c.sequence > sql.bindparam("after")).order_by(events.c.sequence)
 
 
 class View:
     """Reads the ledger."""
 
     def __init__(self, connection: sql.Connection) -> None:
-        self._connection = connection
+        self.connection = connection
+
+    def _parsed(self, query: sql.Select[Any], **values: object) -> list[Record]:
+        return [RECORD.validate_json(body) for body in self.connection.scalars(query, values)]
 
     def _records(self, *conditions: sql.ColumnElement[bool]) -> list[Record]:
-        query = sql.select(records.c.body).where(*conditions).order_by(records.c.last_event.desc())
-        return [RECORD.validate_python(body) for body in self._connection.scalars(query)]
+        return self._parsed(BODIES.where(*conditions).order_by(records.c.last_event.desc()))
 
     def all(self) -> list[Record]:
         """The last changed first, as in every list from here."""
         return self._records()
 
+    def some(self, ids: Collection[str]) -> dict[str, Record]:
+        listed = list(ids)
+        batches = (listed[at : at + IDS_A_QUERY] for at in range(0, len(listed), IDS_A_QUERY))
+        return {record.id: record for batch in batches for record in self._parsed(BY_IDS, ids=batch)}
+
     def get(self, record_id: str) -> Record:
         """By its id, or by a start of it that only one record has."""
-        found = self._records(records.c.id.startswith(record_id, autoescape=True))
+        start = record_id.strip().lower()
+        found = self._parsed(BY_IDS, ids=[start]) or self._parsed(
+            BODIES.where(records.c.id.startswith(start, autoescape=True)).limit(2)
+        )
         if len(found) != 1:
             count = "Several records have ids that start with" if found else "There is no record"
             raise MatloreError(f"{count} {record_id!r}. `matlore memory list` shows the ids.")
         return found[0]
 
-    def _active(self, kind: type[R], topic: str, engine: str | None) -> list[R]:
-        found = self._records(records.c.topic == topic, records.c.engine == engine if engine else sql.true())
-        return [record for record in found if isinstance(record, kind) and record.status == "active"]
+    def active(self, kind: type[R], topic: str, engine: str | None = None) -> list[R]:
+        """Those that are not retired. The archive is among them, so an exact scope misses nothing."""
+        query = BODIES.filter_by(topic=topic, status="active", **({"engine": engine} if engine else {}))
+        found = self._parsed(query.order_by(records.c.last_event.desc()))
+        return [record for record in found if isinstance(record, kind)]
+
+    def newest(self, kind: type[R], topic: str, limit: int) -> list[R]:
+        """By when they were first written."""
+        query = BODIES.filter_by(topic=topic, status="active").order_by(records.c.first_event.desc()).limit(limit)
+        return [record for record in self._parsed(query) if isinstance(record, kind)]
+
+    def circuits(self) -> list[tuple[Skill, float]]:
+        """Retired ones too, each with the time of its last change. The last changed last."""
+        query = sql.select(records.c.body, events.c.time).join(events, events.c.sequence == records.c.last_event)
+        rows = self.connection.execute(query.where(records.c.topic == "circuit").order_by(records.c.last_event))
+        return [(Skill.model_validate_json(body), time) for body, time in rows]
+
+    def flagged(self) -> list[Record]:
+        """Those that may contradict another."""
+        return self._records(records.c.is_flagged, records.c.status == "active")
+
+    def counts(self) -> dict[str, int]:
+        """Of the records that are not retired, by topic."""
+        query = sql.select(records.c.topic, sql.func.count()).filter_by(status="active").group_by(records.c.topic)
+        return {topic: count for topic, count in self.connection.execute(query)}  # noqa: C416
 
     def guardrails(self, engine: str) -> list[Guardrail]:
-        return self._active(Guardrail, "guardrail", engine)
+        return self.active(Guardrail, "guardrail", engine)
 
     def skills(self, engine: str) -> list[Skill]:
-        return self._active(Skill, "skill", engine)
+        return self.active(Skill, "skill", engine)
 
     def facts(self, topic: str, engine: str | None = None) -> list[Fact]:
-        return self._active(Fact, topic, engine)
+        return self.active(Fact, topic, engine)
 
     def protocol(self, name: str) -> Fact | None:
         return next((fact for fact in self.facts("protocol") if fact.protocol and fact.protocol.name == name), None)
 
-    def weights_from(self, source: str) -> dict[str, float]:
-        return {row.target: row.weight for row in self._connection.execute(edges.select().filter_by(source=source))}
+    def note_worded(self, wording: str) -> Fact | None:
+        return next((note for note in self._parsed(BY_WORDING, hash=wording) if isinstance(note, Fact)), None)
 
-    def _events(self, condition: sql.ColumnElement[bool]) -> list[Event]:
-        rows = self._connection.execute(events.select().where(condition).order_by(events.c.sequence))
-        return [Event(**row._mapping) for row in rows]
+    def notes_claiming(self, subject: str) -> list[Record]:
+        """The latest few."""
+        return self._parsed(BY_CLAIM, hash=subject)
 
-    def events_after(self, sequence: int) -> list[Event]:
-        return self._events(events.c.sequence > sequence)
+    def edges_at(self, node: str) -> list[Edge]:
+        """The weakest first, and of equals the oldest."""
+        return [Edge(*row) for row in self.connection.execute(EDGES_AT, {"node": node})]
+
+    def state(self, name: str) -> dict[str, Any]:
+        return self.connection.scalar(STATE, {"name": name}) or {}
+
+    def last_event(self) -> int:
+        return int(self.connection.execute(LAST_EVENT).scalar_one())
+
+    def _events(self, query: sql.Select[Any], **values: object) -> list[Event]:
+        return [Event(*row) for row in self.connection.execute(query, values)]
+
+    def events_after(self, sequence: int, limit: int | None = None) -> list[Event]:
+        return self._events(EVENTS_AFTER.limit(limit), after=sequence)
+
+    def key_of(self, sequence: int) -> str:
+        """Empty where there is no such event. Tells a cache whether it followed this very ledger."""
+        return self.connection.scalar(sql.select(events.c.key).filter_by(sequence=sequence)) or ""
+
+    def latest(self, kind: EventKind, limit: int | None = None) -> list[Event]:
+        return self._events(events.select().filter_by(kind=kind).order_by(events.c.sequence.desc()).limit(limit))
+
+    def as_of(self, kind: EventKind, subject: str | None, sequence: int) -> Event | None:
+        """The last event on a subject, up to and including that one."""
+        query = events.select().filter_by(subject=subject).where(events.c.sequence <= sequence)
+        return next(
+            (e for e in self._events(query.order_by(events.c.sequence.desc()).limit(1)) if e.kind == kind), None
+        )
 
     def history(self, record_id: str) -> list[Event]:
-        return self._events(events.c.record == self.get(record_id).id)
+        return self._events(events.select().filter_by(subject=self.get(record_id).id).order_by(events.c.sequence))
 
 
 class Transaction(View):
     """Reads and writes under the write lock. All of it is stored, or none."""
 
-    @property
-    def connection(self) -> sql.Connection:
-        return self._connection
+    def __init__(self, connection: sql.Connection, now: float) -> None:
+        super().__init__(connection)
+        self.now = now
+        self._sequence = self.last_event()
 
-    def _append(self, kind: str, record: str | None, reason: str, payload: dict[str, Any]) -> None:
-        sequence = self._connection.execute(sql.select(about.c.last_event)).scalar_one() + 1
-        apply(self._connection, Event(sequence, uuid.uuid4().hex, time.time(), kind, record, reason, payload))
+    def append(self, kind: EventKind, subject: str | None, reason: str, payload: dict[str, Any]) -> None:
+        self._sequence += 1
+        apply(self.connection, Event(self._sequence, uuid.uuid4().hex, self.now, kind, subject, reason, payload))
 
     def add(self, record: R, reason: str) -> R:
-        self._append("record", record.id, reason, record.model_dump(mode="json"))
+        """A note or an episode is linked to the one before it in its author's sitting."""
+        kin = {"topic": topic_of(record), "author": record.provenance.author}
+        before = self.connection.execute(LAST_WRITTEN, kin).first() if kin["topic"] in ("note", "episode") else None
+        self.append("record", record.id, reason, record.model_dump(mode="json"))
+        if before and before.status == "active" and self.now - before.time <= SITTING_SECONDS:
+            self.put_edge(Edge(before.id, record.id, "temporal", 1), reason)
         return record
 
     def revise(self, record: R, reason: str, **changed: Any) -> R:
-        """A new version, from the stored one. The old one stays in the log."""
+        """A new version, from the stored one. The old one stays in the log. A retired record loses its edges."""
         stored = self.get(record.id)
-        return self.add(type(record)(**dict(stored) | changed | {"version": stored.version + 1}), reason)
+        revised: R = type(record)(**dict(stored) | changed | {"version": stored.version + 1})
+        self.append("record", revised.id, reason, revised.model_dump(mode="json"))
+        if revised.status == "retired":
+            for edge in self.edges_at(revised.id):
+                self.unlink(edge, reason)
+        return revised
 
-    def reinforce(self, source: str, target: str, kind: EdgeKind, *, helped: bool, reason: str) -> None:
-        edge = {"source": source, "target": target, "kind": kind}
-        weight = self._connection.scalar(sql.select(edges.c.weight).filter_by(**edge)) or NEW_EDGE_WEIGHT
-        weight += STRENGTHEN * (1 - weight) if helped else -WEAKEN * weight
-        self._append("edge", None, reason, edge | {"weight": weight})
+    def put_edge(self, edge: Edge, reason: str) -> None:
+        self.append("edge", f"{edge.source} {edge.kind} {edge.target}", reason, vars(edge))
 
-    def note_use(self, used: Sequence[Record], reason: str) -> None:
-        self._append("use", None, reason, {"texts": {record.id: record.text for record in used}})
+    def unlink(self, edge: Edge, reason: str) -> None:
+        self.put_edge(Edge(edge.source, edge.target, edge.kind, 0), reason)
+
+    def link(self, source: str, target: str, kind: EdgeKind, weight: float, reason: str) -> None:
+        """Sets an edge's weight. At a record's cap the weakest edge goes, which may be the new one."""
+        if not is_entity(source):
+            source, target = sorted((source, target)) if kind in ("procedural", "together") else (source, target)
+        crowded = set()
+        for node in (node for node in (source, target) if not is_entity(node)):
+            others = [e for e in self.edges_at(node) if e.kind == kind and (e.source, e.target) != (source, target)]
+            crowded |= set(others[: max(len(others) + 1 - EDGE_CAPS[kind], 0)])
+        if all(edge.weight <= weight for edge in crowded):
+            for edge in sorted(crowded, key=repr):
+                self.unlink(edge, "the weakest edge at its record's cap")
+            self.put_edge(Edge(source, target, kind, round(weight, 4)), reason)
+
+    def set_state(self, name: str, value: dict[str, Any], reason: str) -> None:
+        self.append("state", name, reason, value)
 
 
 class Ledger:
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    def __init__(self, database: Database, clock: Clock = time.time) -> None:
+        self.database, self.clock = database, clock
 
     @contextmanager
     def view(self) -> Iterator[View]:
@@ -139,4 +217,4 @@ class Ledger:
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         with self.database.writing() as connection:
-            yield Transaction(connection)
+            yield Transaction(connection, self.clock())

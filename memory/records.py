@@ -10,6 +10,13 @@ from matlore.records import Change, Evidence, Frozen, Parameters, Quantity, Theo
 from matlore.scope import Case, Scope
 
 Kind = Literal["fact", "guardrail", "skill", "episode"]
+Tier = Literal["episodic", "semantic", "archive"]
+# By an exact match of its scope, as a person's fact that bears on the run, or by search. One that search ranked
+# past the run's depth or token budget is unread.
+Route = Literal["scope", "mention", "search", "unread"]
+# A success closes this share of a maturity's way to 1, and a failure this share of its way to 0.
+RIPEN, SPOIL = 0.2, 0.3
+MATERIALS_TRACKED = 16
 
 
 def now() -> datetime:
@@ -27,6 +34,7 @@ class Provenance(Frozen):
     run: str | None = None
     engine_version: str | None = None
     validation: Literal["validated", "unverified"] = "unverified"
+    approved_by: str | None = None
 
 
 class Track(Frozen):
@@ -34,6 +42,21 @@ class Track(Frozen):
 
     held: int = 0
     failed: int = 0
+    maturity: float = 0.5  # Follows the latest outcomes.
+    generalisability: float = 0  # Grows with the number of materials on which it has held.
+    held_on: tuple[str, ...] = ()
+
+    def after(self, helped: bool, material: str | None) -> "Track":
+        others = tuple(name for name in self.held_on if name != material)
+        held_on = (*others, material)[-MATERIALS_TRACKED:] if helped and material else others
+        maturity = self.maturity + RIPEN * (1 - self.maturity) if helped else self.maturity * (1 - SPOIL)
+        return Track(
+            held=self.held + helped,
+            failed=self.failed + (not helped),
+            maturity=round(maturity, 4),
+            generalisability=round(1 - 1 / max(len(held_on), 1), 4),
+            held_on=held_on,
+        )
 
     @property
     def reliability(self) -> float:
@@ -48,6 +71,13 @@ class Entry(Frozen):
     provenance: Provenance
     version: int = 1
     track: Track = Track()
+    tier: Tier = "semantic"
+    contradicts: tuple[str, ...] = ()  # Until a person approves or retires one of them.
+
+    @property
+    def tokens(self) -> int:
+        """Four characters to a token, as is usual for English."""
+        return len(self.text) // 4 + 1
 
 
 class Finding(Frozen):
@@ -75,7 +105,7 @@ class Fact(Entry):
     topic: Literal["note", "warning", "result", "evidence", "protocol"] = "note"
     context: str = ""
     significance: str = ""
-    evidence: tuple[str, ...] = ()  # Run ids.
+    evidence: tuple[str, ...] = ()  # Run ids, or for a note who repeated it and when.
     next_action: str = ""
     symptom: str | None = None
     tried: tuple[str, ...] = ()  # Parameters whose change did not cure the symptom.
@@ -114,21 +144,36 @@ class Skill(Entry):
     validation: tuple[str, ...] = ()
     failure_modes: tuple[str, ...] = ()
     sources: dict[str, str] = {}  # Material: the last run that passed.
+    stands_for: tuple[str, ...] = ()  # Set in a circuit: the records that are its steps.
 
 
 class Retrieved(Frozen):
     id: str
-    signals: dict[str, float]  # Each signal's share of the score.
+    version: int
+    by: Route
+    signals: dict[str, float] = {}  # Each signal's share of the score.
+    tokens: int = 0
 
 
 class Episode(Entry):
     kind: Literal["episode"] = "episode"
+    tier: Tier = "episodic"
     outcome: str
+    family: str = ""
+    weights: dict[str, float] = {}  # Of the signals, at the time.
     retrieved: tuple[Retrieved, ...] = ()
     used: tuple[str, ...] = ()
+    helped: dict[str, bool] = {}  # Of those used, the ones that the run put to the proof.
     changes: tuple[Change, ...] = ()
     symptoms: tuple[str, ...] = ()
 
 
 Record = Fact | Guardrail | Skill | Episode
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])
+
+
+def topic_of(record: Record) -> str:
+    """The kind, or for a fact its topic."""
+    if isinstance(record, Fact):
+        return record.topic
+    return "circuit" if isinstance(record, Skill) and record.stands_for else record.kind

@@ -57,6 +57,11 @@ class RunStore:
     def results(self) -> list[Document]:
         return self._select(runs.c.result)
 
+    def touched_by(self, record_id: str) -> list[Document]:
+        """The runs whose plan a record changed, or which it spared a test."""
+        naming = self._select(runs.c.result, sql.cast(runs.c.result, sql.Text).contains(record_id, autoescape=True))
+        return [result for result in naming if record_id in result["guardrails_applied"] + result["reused"]]
+
     def live(self) -> list[Document]:
         return self._select(runs.c.result, runs.c.status.in_(LIVE), runs.c.lease_until >= time.time())
 

@@ -1,51 +1,158 @@
 """Ranks records against a query. Search orders and suggests; it never decides a guardrail or a status."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from matlore.memory.field import current_field
-from matlore.memory.ledger import Ledger
-from matlore.memory.records import Record
-from matlore.memory.words import bm25
+import numpy as np
+from numpy.typing import NDArray
 
-# Words decide. The others, which say what has been useful lately, break near ties.
-WEIGHTS = {"words": 0.75, "graph": 0.1, "track": 0.1, "field": 0.05}
-# An episode repeats the words of the lessons that came from it, and should stand behind them.
-EPISODE_DISCOUNT = 0.6
+from matlore.memory.embedding import Vectors
+from matlore.memory.field import SECONDS_A_DAY
+from matlore.memory.graph import ENTITY_TYPES, GraphStore, Links, entity_node, entity_type, followed, spread
+from matlore.memory.index import ARCHIVE, Index
+from matlore.memory.policy import WEIGHTS
+from matlore.memory.postings import Rows
+from matlore.memory.query import Query
+from matlore.memory.records import Record, Skill
+from matlore.memory.vectors import Scores, VectorStore, highest
+from matlore.memory.words import words
+
+# Only these many are weighed, whatever the memory's size: the best by vector, the best by words, and their neighbours.
+SEEDS, EXPANDED_SEEDS, NEIGHBOURS_A_HOP = 32, 16, 48
+# Expansion passes over a record that has failed twice more than it has lately held. A new one stands at 0.5.
+MATURE = 0.3
+# With no word in common and no cosine above this, nothing in the memory is about the query.
+RELATED_COSINE = 0.2
+HALF_LIFE_DAYS = 30
+TIER_STANDING = np.array([0.5, 1, 0])
+MATCHES = 4  # How many of the signals come before those that scale.
+ENGINE = ENTITY_TYPES.index("engine")
 
 
 @dataclass(frozen=True)
 class Hit:
     record: Record
-    signals: dict[str, float]
+    signals: dict[str, float]  # Each one's share of the score.
 
     @property
     def score(self) -> float:
-        return sum(self.signals.values())
+        return round(sum(self.signals.values()), 4)
 
 
-def family_node(engine: str, family: str) -> str:
-    """The node of the graph from which edges lead to the records that such runs have used."""
-    return f"family:{engine}:{family}"
+@dataclass(frozen=True)
+class Sources:
+    """What one search reads. A server may stand in for the index's own vectors or graph."""
+
+    index: Index
+    vectors: VectorStore
+    graph: GraphStore
+    off: Collection[str]
+    now: float
 
 
-def search(ledger: Ledger, query: str, limit: int, *, near: str | None = None) -> list[Hit]:
-    """Only records that share a word with the query are found. `near` is a node of the graph."""
-    with ledger.view() as view:
-        records = [record for record in view.all() if record.status == "active"]
-        weights = view.weights_from(near) if near else {}
-    scores = bm25(query, [f"{record.text} {getattr(record, 'symptom', None) or ''}" for record in records])
-    matches = [(record, score) for record, score in zip(records, scores, strict=True) if score]
-    if not matches:
-        return []
-    field = current_field(ledger)
-    best, peak = max(scores), float(field.amplitude.max()) or 1
-    hits = []
-    for record, score in matches:
-        signals = {
-            "words": score / best * (EPISODE_DISCOUNT if record.kind == "episode" else 1),
-            "graph": weights.get(record.id, 0),
-            "track": record.track.reliability,
-            "field": field.strength(record.text) / peak,
-        }
-        hits.append(Hit(record, {name: round(WEIGHTS[name] * signal, 4) for name, signal in signals.items()}))
-    return sorted(hits, key=lambda hit: -hit.score)[:limit]
+def _scaled(values: Scores) -> Scores:
+    return values / (values.max() or 1)
+
+
+def _match(cosines: Scores, bm25: Scores) -> tuple[Scores, Scores]:
+    """Each from 0 to 1. An unrelated text still has some cosine, so that counts from the lower half's top."""
+    usual = min(np.partition(cosines, len(cosines) // 4)[len(cosines) // 4], 0.75 * cosines.max())
+    return _scaled((cosines - max(usual, 0)).clip(min=0)), _scaled(bm25)
+
+
+def _expanded(sources: Sources, query: Query, seeds: Rows, heat: Scores) -> Rows:
+    traits, found = sources.index.traits, dict.fromkeys(seeds.tolist())
+    frontier = seeds[np.argsort(-heat, kind="stable")[:EXPANDED_SEEDS]]
+    for hop in (1, 2):
+        reached = followed(sources.graph.around(frontier), hop)
+        if "maturity" not in sources.off:
+            reached = reached[traits["maturity"][reached] >= MATURE]
+        if not query.archive:
+            reached = reached[traits["tier"][reached] != ARCHIVE]
+        kept = dict.fromkeys(reached[:NEIGHBOURS_A_HOP].tolist())
+        frontier, found = np.array(list(kept), np.intp), found | kept
+    return np.array(sorted(found), np.intp)
+
+
+def _entity_heat(entities: list[str], links: Links, count: int) -> Scores:
+    """What flows in from the query's entities. A record that is only about other engines gets none."""
+    wanted = np.sort(np.array([0, *map(entity_node, entities)]))
+    is_entity = links.target < 0
+    is_wanted = is_entity & (wanted.take(wanted.searchsorted(links.target), mode="clip") == links.target)
+    heat = np.bincount(links.source, links.weight * is_wanted, count)
+    if any(entity.startswith("engine:") for entity in entities):
+        is_engine = is_entity & (entity_type(links.target) == ENGINE)
+        engines, ours = (np.bincount(links.source, which, count) for which in (is_engine, is_engine & is_wanted))
+        heat = np.where(engines == 0, heat + 0.5, heat * (ours > 0))
+    return _scaled(heat.astype(np.float32))
+
+
+def signals(sources: Sources, query: Query, text: str, vector: Vectors | None) -> tuple[Rows, NDArray[np.float64]]:
+    """The candidates, and each one's signals from 0 to 1, in the order of `WEIGHTS`."""
+    index, off, depth = sources.index, sources.off, max(SEEDS, 2 * query.limit)
+    entities = [] if "entities" in off else query.entities(text)
+    hidden = index.archive[: 0 if query.archive else None]
+    terms = [] if "words" in off else words(text) + entities
+    bm25 = index.postings.scores(terms, index.lengths[: len(index.ids)], index.live_count, index.mean_length)
+    bm25[hidden] = 0
+
+    def cosines(rows: Rows) -> Scores:
+        return np.zeros(len(rows), np.float32) if vector is None else sources.vectors.cosines(vector, rows)
+
+    rows = by_words = highest(bm25, depth)
+    if vector is not None:
+        rows = np.array(sorted({*rows.tolist(), *sources.vectors.nearest(vector, depth, hidden).tolist()}), np.intp)
+    rows = np.sort(rows)
+    near = cosines(rows)
+    if not len(by_words) and near.max(initial=0) < RELATED_COSINE:
+        return rows[:0], np.zeros((0, len(WEIGHTS)))
+    if "graph" not in off:
+        rows = _expanded(sources, query, rows, sum(_match(near, bm25.take(rows))))
+        near = cosines(rows)
+    dense, worded = _match(near, bm25.take(rows))
+    links, traits = sources.graph.around(rows), index.traits.take(rows)
+    heat = np.zeros_like(dense) if "graph" in off else _scaled(spread((dense + worded) ** POWER, rows, links))
+    match = np.maximum(dense + worded + heat, 0) / 3
+    scaling = [
+        _scaled(np.log1p(index.field.amplitude.take(traits["cell"]))),
+        traits["importance"],
+        np.exp2((traits["active_at"] - sources.now).clip(max=0) / (HALF_LIFE_DAYS * SECONDS_A_DAY)),
+        TIER_STANDING.take(traits["tier"]),
+        traits["outcome"],
+    ]
+    found = np.array([dense, worded, _entity_heat(entities, links, len(rows)), heat, *scaling]).T
+    found[:, MATCHES:] *= match[:, None]
+    return rows, found
+
+
+POWER = 3
+
+
+def ranked(sources: Sources, query: Query, text: str, vector: Vectors | None) -> tuple[list[str], NDArray[np.float64]]:
+    """Ids from the best down, and each one's weighted signals."""
+    rows, found = signals(sources, query, text, vector)
+    shares = found * list(weights_in_use(sources.index, sources.off).values())
+    order = np.argsort(-shares.sum(axis=1), kind="stable")
+    return [sources.index.ids[row] for row in rows[order].tolist()], shares[order].round(4)
+
+
+def weights_in_use(index: Index, off: Collection[str]) -> dict[str, float]:
+    weights = WEIGHTS if "policy" in off else index.policy.weights
+    return {name: weights[name] * (name not in off) for name in WEIGHTS}
+
+
+def fitting(hits: Iterable[Hit], limit: int, tokens: int | None, *, circuits: bool = True) -> list[Hit]:
+    """The best that fit. A circuit stands in for those of its steps that come after it."""
+    kept: list[Hit] = []
+    covered: set[str] = set()
+    for hit in hits:
+        record = hit.record
+        is_circuit = isinstance(record, Skill) and bool(record.stands_for)
+        if record.id in covered or (is_circuit and not circuits) or (tokens is not None and record.tokens > tokens):
+            continue
+        kept.append(hit)
+        if len(kept) >= limit:
+            break
+        tokens = tokens and tokens - record.tokens
+        covered.update(getattr(record, "stands_for", ()))
+    return kept

@@ -1,34 +1,30 @@
-"""Words as materials scientists write them, and how well a query's match a record's."""
+"""Words as materials scientists write them: formulas, keywords and error messages."""
 
-import math
 import re
-from collections import Counter
-from collections.abc import Sequence
+from functools import lru_cache
 
-# BM25's customary constants.
-K1, B = 1.2, 0.75
-SHORTEST_STEM = 5
+from py_rust_stemmers import SnowballStemmer
+
+STOP_WORDS = frozenset(
+    """a about after all also am an and any are as at be because been before being but by can could d did do does doing
+    for from had has have he her here hers him his how i if in into is it its just ll m me my of on or our re s she
+    should so some such t than that the their them then there these they this those to us ve very was we were what when
+    where which while who whom why will with would you your""".split()  # noqa: SIM905
+)
+WORD = re.compile(r"\d+\.\d+|\w+")
+_stem = SnowballStemmer("english").stem_word
+
+
+@lru_cache(1 << 16)
+def _terms(word: str) -> tuple[str, ...]:
+    if (whole := word.casefold()) in STOP_WORDS:
+        return ()
+    if word.isalpha():
+        return (_stem(whole),)
+    parts = [_stem(part) for part in re.findall(r"[^\W\d_]{2,}", whole) if part != whole and part not in STOP_WORDS]
+    return (whole, *parts)
 
 
 def words(text: str) -> list[str]:
-    """`scf_nmax` gives itself and its parts, `Cu2O` itself and its elements, and a long word its stem."""
-    found = []
-    for word in re.findall(r"\w+", text):
-        is_formula = re.fullmatch(r"([A-Z][a-z]?\d*)+", word) and not (word.isalpha() and word.isupper())
-        parts = re.findall(r"[A-Z][a-z]?", word) if is_formula else word.split("_")
-        stem = [word[:SHORTEST_STEM] + "*"] if word.isalpha() and len(word) >= SHORTEST_STEM else []
-        found += [word, *(parts if len(parts) > 1 else []), *stem]
-    return [word.casefold() for word in found]
-
-
-def bm25(query: str, documents: Sequence[str]) -> list[float]:
-    counts = [Counter(words(document)) for document in documents]
-    mean_length = sum(count.total() for count in counts) / max(len(counts), 1) or 1
-    scores = [0.0] * len(counts)
-    for word in set(words(query)):
-        holders = [index for index, count in enumerate(counts) if word in count]
-        rarity = math.log(1 + (len(counts) - len(holders) + 0.5) / (len(holders) + 0.5))
-        for index in holders:
-            frequency, length = counts[index][word], counts[index].total()
-            scores[index] += rarity * frequency * (K1 + 1) / (frequency + K1 * (1 - B + B * length / mean_length))
-    return scores
+    """A plain word gives its stem. `scf_nmax` and `zheev2` give themselves and their parts."""
+    return [term for word in WORD.findall(text) for term in _terms(word)]

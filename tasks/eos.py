@@ -23,7 +23,7 @@ from matlore.tasks.convergence import (
     mesh_test,
 )
 from matlore.tasks.curve import Curve, Shift, fit_energies, fit_pressures, shift_between
-from matlore.tasks.eos_report import plot, report
+from matlore.tasks.eos_report import plot, report, unsmeared_energies
 from matlore.tasks.relaxation import Point, Shape, interpolate
 from matlore.tasks.series import NeedsRepair, Series, pressures_of, rough_curve, spell, volumes_of
 
@@ -183,6 +183,8 @@ def _run(series: Series) -> None:
     spin.settle(series, points, curve)
     if series.mesh:
         series.passed("scf", f"every SCF converged, on one {spell(series.mesh)} mesh for the whole scan")
+    # The tests are on the free energy, to which the stress belongs. The values leave out its known bias.
+    curve = fit_energies(volumes_of(points), unsmeared_energies(series, points)) or curve
     at_rest = [series.relaxer.at_rest(point.shape, point.output, curve.modulus_gpa) for point in points]
     structure = series.relaxer.atoms(interpolate(at_rest, curve.volume))
     # The window that passed, and not the minimum: the same request then repeats the same scan, and its verdict.

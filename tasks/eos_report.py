@@ -7,16 +7,22 @@ from pathlib import Path
 import numpy as np
 from ase import Atoms
 
+from matlore.engines.contract import Array
 from matlore.records import Quantity
 from matlore.tasks.chemistry import dft_caveats
 from matlore.tasks.contract import Outcome
-from matlore.tasks.curve import Curve, Shift
+from matlore.tasks.curve import Curve, Shift, fit_energies
 from matlore.tasks.material import identify
 from matlore.tasks.relaxation import STRAIN_TOLERANCE, UNMEASURED_MARGIN, Point
 from matlore.tasks.series import Series, pressures_of, volumes_of
 
 # A metal sampled on a finite mesh can show a gap of about this size.
 SMALLEST_GAP_EV = 0.1
+
+
+def unsmeared_energies(series: Series, points: Sequence[Point]) -> Array:
+    """For each atom, extrapolated to no smearing where there is any."""
+    return np.array([p.output.unsmeared_energy_ev or p.output.energy_ev for p in points]) / series.atom_count
 
 
 def report(series: Series, points: Sequence[Point], curve: Curve, structure: Atoms, shifts: Sequence[Shift]) -> None:
@@ -38,7 +44,8 @@ def report(series: Series, points: Sequence[Point], curve: Curve, structure: Ato
     volumes = volumes_of(points)
     outcome.table = {
         "volume_per_atom": volumes.tolist(),
-        "energy_per_atom": [point.output.energy_ev / count for point in points],
+        "energy_per_atom": unsmeared_energies(series, points).tolist(),
+        "free_energy_per_atom": [point.output.energy_ev / count for point in points],
         "pressure": pressures_of(points).tolist(),
     }
     if series.is_polarised:
@@ -81,7 +88,8 @@ def plot(outcome: Outcome, title: str, path: Path) -> None:
         ylabel="energy (meV/atom)", title=f"{title}\nV₀ = {curve.volume:.3f} Å³, B = {curve.modulus_gpa:.1f} GPa"
     )
     energy.legend()
-    pressure.plot(fine, curve.pressure_gpa(fine), label="from the fit")
+    smeared = fit_energies(np.array(volumes), np.array(outcome.table["free_energy_per_atom"])) or curve
+    pressure.plot(fine, smeared.pressure_gpa(fine), label="from the fit of the free energy")
     pressure.plot(volumes, outcome.table["pressure"], "o", label="engine's stress")
     pressure.axhline(0, color="grey", linewidth=0.5)
     pressure.set(xlabel="volume (Å³/atom)", ylabel="pressure (GPa)")

@@ -98,12 +98,13 @@ def test_the_scan_moves_to_a_minimum_outside_it(lab):
     assert lab.run("Cu").attempts == 1
 
 
-def test_a_wide_smearing_is_narrowed_and_what_is_left_is_in_the_uncertainty(lab):
+def test_a_wide_smearing_is_narrowed_and_what_is_left_is_taken_out_but_stays_in_the_uncertainty(lab):
     lab.truths["Cu"] = Truth(CU, smearing_gpa=1)
     result = lab.run("Cu")
     volume = result.values["volume_per_atom"]
     assert (result.status, result.settings["smearing_sigma"]) == ("ok", 0.01)
-    assert volume.uncertainty == pytest.approx(volume.value - CU, rel=0.05)
+    assert volume.value == pytest.approx(CU, rel=1e-5)
+    assert volume.uncertainty == pytest.approx(CU * (0.01 / 0.015) ** 2 / 100, rel=0.05)
 
 
 def test_a_solver_rule_carries_its_control(lab):

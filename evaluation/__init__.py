@@ -1,0 +1,1 @@
+"""Suites that measure whether the memory helps. Only their graders read reference values."""

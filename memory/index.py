@@ -1,0 +1,180 @@
+"""All that search needs of each record, in arrays with one row for each. It is a cache, and follows from the ledger."""
+
+import math
+import zlib
+from collections.abc import Sequence
+from typing import get_args
+
+import numpy as np
+
+from matlore.memory.embedding import Embed, EmbeddingUnavailable, Vectors
+from matlore.memory.entities import entities_of
+from matlore.memory.events import Edge, Event, is_entity
+from matlore.memory.field import Field, cell_of, unpacked
+from matlore.memory.graph import Adjacency, entity_node
+from matlore.memory.policy import Policy
+from matlore.memory.postings import Postings, Rows
+from matlore.memory.records import RECORD, Record, Tier, topic_of
+from matlore.memory.vectors import VectorArray, with_room
+from matlore.memory.words import words
+
+TIERS = get_args(Tier)
+ARCHIVE = TIERS.index("archive")
+TRAITS = np.dtype(
+    [
+        ("is_live", "?"),
+        ("is_note", "?"),
+        ("never_fades", "?"),
+        ("tier", "u1"),
+        ("cell", "i4"),
+        ("checksum", "u4"),  # Of what was indexed, so that a new version with the same text is not embedded again.
+        ("importance", "f4"),
+        ("outcome", "f4"),
+        ("maturity", "f4"),
+        ("active_at", "f8"),
+        ("changed_at", "i8"),  # The event from which a server's copy of this row is out of date.
+    ],
+    align=True,
+)
+# A lesson matters more than the runs that it came from.
+IMPORTANCE = {"guardrail": 1, "note": 1, "circuit": 1, "warning": 0.9, "skill": 0.9, "protocol": 0.9}
+IMPORTANCE |= {"result": 0.8, "evidence": 0.6, "episode": 0.5}
+# A text with fewer words than this says less.
+FULL_WORDS = 32
+ABOUT_WEIGHT = 0.5
+SIMILAR_COSINE, SIMILAR_EDGES = 0.75, 2
+
+
+def _importance(record: Record, length: int) -> float:
+    own = IMPORTANCE[topic_of(record)] * min(math.log1p(length) / math.log1p(FULL_WORDS), 1)
+    return own + (1 - own) * record.track.generalisability / 2
+
+
+class Index:
+    def __init__(self, model: str) -> None:
+        self.model = model
+        self.last_event, self.last_key = 0, ""
+        self.ids: list[str] = []
+        self.row_of: dict[str, int] = {}
+        self.entities: dict[int, str] = {}
+        self.traits = np.zeros(0, TRAITS)
+        self.lengths = np.zeros(0, np.float32)
+        self.postings, self.vectors, self.graph = Postings(), VectorArray(), Adjacency()
+        self.field, self.policy = Field(), Policy()
+        self.summarise()
+
+    def summarise(self) -> None:
+        """What every search would otherwise work out anew."""
+        traits = self.traits[: len(self.ids)]
+        self.live_count = int(np.count_nonzero(traits["is_live"]))
+        self.mean_length = float(self.lengths.sum()) / max(self.live_count, 1) or 1
+        self.archive: Rows = np.flatnonzero(traits["tier"] == ARCHIVE)
+
+    def node(self, name: str) -> int:
+        if not is_entity(name):
+            return self.row_of[name]
+        self.entities[node := entity_node(name)] = name
+        return node
+
+    def name(self, node: int) -> str:
+        return self.ids[node] if node >= 0 else self.entities.get(node, "entity")
+
+    def tier_counts(self) -> dict[str, int]:
+        counts = np.bincount(self.traits["tier"][self.traits["is_live"]], minlength=len(TIERS))
+        return dict(zip(TIERS, counts.tolist(), strict=True))
+
+    def absorb(self, events: Sequence[Event], embed: Embed | None) -> None:
+        """If the model fails, nothing has changed."""
+        latest = {event.subject: event for event in events if event.kind == "record"}
+        records = [(RECORD.validate_python(event.payload), event.time) for event in latest.values()]
+        described = {record.id: self._describe(record) for record, _ in records}
+        unread = [record for record, _ in records if described[record.id][1] != self._checksum(record.id)]
+        vectors = self._embed([record.text for record in unread], embed)
+
+        known = len(self.ids)
+        self._make_room([record.id for record, _ in records if record.id not in self.row_of], vectors.shape[1])
+        self._read(unread, vectors, described, known)
+        for record, time in records:
+            self._set_traits(record, time)
+        for event in events:
+            self._follow(event)
+        self.last_event, self.last_key = events[-1].sequence, events[-1].key
+        self.traits["changed_at"][[*self.graph.changed, *(self.row_of[r.id] for r, _ in records)]] = self.last_event
+        self.graph.changed.clear()
+        self.summarise()
+
+    @staticmethod
+    def _describe(record: Record) -> tuple[list[str], int]:
+        """Its entities, and a checksum of all that is indexed."""
+        entities = entities_of(record)
+        return entities, zlib.crc32(ascii((record.text, entities, record.status)).encode()) or 1
+
+    def _checksum(self, record_id: str) -> int:
+        return int(self.traits["checksum"][self.row_of[record_id]]) if record_id in self.row_of else 0
+
+    def _embed(self, texts: list[str], embed: Embed | None) -> Vectors:
+        if not (texts and embed):
+            return np.zeros((len(texts), self.vectors.dimension), np.float32)
+        return self.checked(embed(texts))
+
+    def checked(self, vectors: Vectors) -> Vectors:
+        if self.vectors.dimension not in (0, vectors.shape[1]):
+            raise EmbeddingUnavailable("its vectors have changed their length, so run `matlore memory reindex`")
+        return vectors
+
+    def _make_room(self, ids: list[str], dimension: int) -> None:
+        self.row_of |= {record_id: row for row, record_id in enumerate(ids, len(self.ids))}
+        self.ids += ids
+        count = len(self.ids)
+        self.traits, self.lengths = with_room(self.traits, count), with_room(self.lengths, count)
+        self.vectors.grow(count, dimension)
+        self.graph.grow(count)
+
+    def _read(
+        self, records: list[Record], vectors: Vectors, described: dict[str, tuple[list[str], int]], known: int
+    ) -> None:
+        """Indexes new texts, and takes out those of retired records."""
+        terms = {}
+        for record, vector in zip(records, vectors, strict=True):
+            row, (entities, checksum) = self.row_of[record.id], described[record.id]
+            found = words(f"{record.text} {getattr(record, 'symptom', None) or ''}")
+            self.traits["cell"][row], self.traits["checksum"][row] = cell_of(vector, found), checksum
+            is_live = record.status == "active"
+            self.vectors.array[row], self.lengths[row] = vector * is_live, len(found) * is_live
+            self.graph.describe(row, [self.node(entity) for entity in entities * is_live], ABOUT_WEIGHT)
+            if is_live:
+                terms[row] = found + entities
+        self.postings.remove([row for record in records if (row := self.row_of[record.id]) < known])
+        self.postings.add(terms)
+        if self.vectors.dimension:
+            for row, other, cosine in self.vectors.alike(sorted(terms), SIMILAR_EDGES, SIMILAR_COSINE):
+                self.graph.link(row, other, "similarity", cosine)
+
+    def _set_traits(self, record: Record, time: float) -> None:
+        row = self.row_of[record.id]
+        traits, topic = self.traits[row], topic_of(record)
+        traits["is_live"], traits["is_note"] = record.status == "active", topic == "note"
+        traits["never_fades"] = topic in ("guardrail", "protocol") or bool(record.contradicts)
+        traits["tier"], traits["importance"] = TIERS.index(record.tier), _importance(record, int(self.lengths[row]))
+        traits["outcome"], traits["maturity"] = record.track.reliability, record.track.maturity
+        traits["active_at"] = record.provenance.date.timestamp() if record.tier == "archive" else time
+
+    def _follow(self, event: Event) -> None:
+        self.field.advance(event.time)
+        payload = event.payload
+        if event.kind == "record" and payload["version"] == 1:
+            traits = self.traits[self.row_of[payload["id"]]]
+            self.field.inject(int(traits["cell"]), float(traits["importance"]))
+        elif event.kind == "outcome":
+            for record_id in payload["used"]:
+                self.field.inject(int(self.traits["cell"][self.row_of[record_id]]), 1, is_use=True)
+        elif event.kind == "edge":
+            edge = Edge(**payload)
+            if edge.weight:
+                self.graph.link(self.node(edge.source), self.node(edge.target), edge.kind, edge.weight)
+            else:
+                self.graph.unlink(self.node(edge.source), self.node(edge.target), edge.kind)
+        elif event.kind == "state" and event.subject == "policy":
+            self.policy = Policy.model_validate(payload)
+        elif event.kind == "coupling" and payload["model"] == self.model:  # Another model draws another map.
+            self.field.amplitude = (self.field.amplitude + unpacked(payload["change"])).clip(min=0)
