@@ -90,7 +90,7 @@ def retrieve(lab: Lab, method: Method, request: Request) -> Recall:
         protocol = view.protocol(request.protocol) if request.protocol else None
         read = fitting(hits, FULL_DEPTH if "depth" in off else index.policy.depth, lab.settings.retrieval_tokens)
         weights = weights_in_use(index, off)
-    in_scope: list[Record] = [*guardrails, *proofs, *warnings, *filter(None, (earlier, skill, protocol))]
+    in_scope: list[Record] = [*guardrails, *proofs, *warnings, *(one for one in (earlier, skill, protocol) if one)]
     return Recall(
         case=case,
         guardrails=guardrails,

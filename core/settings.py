@@ -16,7 +16,9 @@ from matlore.job import Limits
 SandboxName = Literal["docker", "bubblewrap", "process"]
 FullPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 Signal = Literal["dense", "words", "entities", "graph", "field", "importance", "recency", "tier", "outcome"]
-Mechanism = Literal[Signal, "guardrails", "starts", "evidence", "feedback", "maturity", "drift", "circuits", "contradictions", "policy", "depth", "fading"]
+InRuns = Literal["guardrails", "starts", "evidence", "feedback", "maturity", "drift"]
+InConsolidation = Literal["circuits", "contradictions", "policy", "depth", "fading"]
+Mechanism = Literal[Signal, InRuns, InConsolidation]
 
 
 def _listed(given: object) -> object:

@@ -98,8 +98,8 @@ def runs(
     lab.reclaim()
     results = [lab.runs.result(run_id)] if run_id else lab.runs.results()
     if as_json:
-        for result in results:
-            emit(result)
+        for line in results:
+            emit(line)
     elif run_id:
         memory, result = Memory(), Result.model_validate(results[0])
         display.show_result(result, memory.show, in_full=True)

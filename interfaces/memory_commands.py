@@ -48,7 +48,7 @@ def search(
     from matlore.interfaces.api import Memory
     from matlore.interfaces.record_display import print_records
 
-    query = "\n".join(filter(None, [log and _tail(log), " ".join(text or [])]))
+    query = f"{_tail(log) if log else ''}\n{' '.join(text or [])}".strip()
     hits = Memory().search(query, limit, engine=engine, family=family, tokens=tokens)
     found = [(hit.record, {"score": hit.score, "signals": hit.signals}) for hit in hits]
     print_records(found, as_json, f"No record is about this{' and fits in --tokens' * bool(tokens)}.", explain=explain)

@@ -148,7 +148,7 @@ def diff(view: View, start: str, end: str | None = None) -> list[Difference]:
 
 
 def rollback(ledger: Transaction, point: str, author: str) -> tuple[list[Difference], str | None]:
-    """Brings back the records, edges and weights of that point as new versions. Also names a snapshot that undoes it."""
+    """Brings back that point's records, edges and weights as new versions. Also names a snapshot that undoes it."""
     changes = diff(ledger, point)
     if not changes:
         return [], None

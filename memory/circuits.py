@@ -28,7 +28,7 @@ def _circuit(steps: Sequence[Record], runs: Sequence[Episode], now: float) -> Sk
     settings = " ".join(f"{name}={value}" for name, value in changes.items())
     return Skill(
         id=new_id("skill"),
-        text=f"For {scope.task} of {scope}, start with {settings}. It held in {len(runs)} runs, on {', '.join(sources)}.",
+        text=f"For {scope.task} of {scope}, start with {settings}. It held on {', '.join(sources)}.",
         scope=scope,
         provenance=Provenance(
             author="matlore", date=datetime.fromtimestamp(now, UTC), task=scope.task, validation="validated"

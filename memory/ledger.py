@@ -128,7 +128,7 @@ class View:
         return int(self.connection.execute(LAST_EVENT).scalar_one())
 
     def _events(self, query: sql.Select[Any], **values: object) -> list[Event]:
-        return [Event(*row) for row in self.connection.execute(query, values)]
+        return [Event(**row._asdict()) for row in self.connection.execute(query, values)]
 
     def events_after(self, sequence: int, limit: int | None = None) -> list[Event]:
         return self._events(EVENTS_AFTER.limit(limit), after=sequence)

@@ -1,4 +1,4 @@
-"""The graph in Neo4j. Each record has a LINK to each neighbour, so an edge between records stands in both directions."""
+"""The graph in Neo4j. A record has a LINK to each neighbour, so an edge between records stands both ways."""
 
 import logging
 import weakref

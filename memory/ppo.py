@@ -77,14 +77,13 @@ def _worth(weights: Array, signals: Array, rewards: Array, present: NDArray[np.b
 
 def fit_weights(episodes: Sequence[Episode], present_weights: Mapping[str, float]) -> Trial | None:
     """`episodes` are the newest first. It fits on the older and judges on the newer. None if there are too few."""
-    tables = _tables(episodes)
-    if (runs := len(tables[0])) < FEWEST_RUNS:
+    signals, rewards, present = _tables(episodes)
+    if (runs := len(signals)) < FEWEST_RUNS:
         return None
     newer = round(runs * HELD_OUT_SHARE)
     start = np.array([present_weights[name] for name in WEIGHTS], np.float32)
-    fitted = np.array(_train(start, *(table[newer:] for table in tables)))
-    signals, rewards, present = (table[:newer] for table in tables)
-    before, after = (_worth(weights, signals, rewards, present) for weights in (start, fitted))
+    fitted = np.array(_train(start, signals[newer:], rewards[newer:], present[newer:]))
+    before, after = (_worth(weights, signals, rewards, present)[:newer] for weights in (start, fitted))
     gain = after - before
     return Trial(
         weights={name: round(float(weight), 4) for name, weight in zip(WEIGHTS, fitted, strict=True)},

@@ -107,7 +107,7 @@ def signals(sources: Sources, query: Query, text: str, vector: Vectors | None) -
     if not len(by_words) and near.max(initial=0) < RELATED_COSINE:
         return rows[:0], np.zeros((0, len(WEIGHTS)))
     if "graph" not in off:
-        rows = _expanded(sources, query, rows, sum(_match(near, bm25.take(rows))))
+        rows = _expanded(sources, query, rows, np.add(*_match(near, bm25.take(rows))))
         near = cosines(rows)
     dense, worded = _match(near, bm25.take(rows))
     links, traits = sources.graph.around(rows), index.traits.take(rows)

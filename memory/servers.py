@@ -90,11 +90,11 @@ class _Served:
         self._qdrant, self._neo4j, self._index = servers.qdrant, servers.neo4j, index
 
     def nearest(self, query: Vectors, count: int, hidden: Rows) -> Rows:
-        rows = self._qdrant and self._qdrant.ask(lambda copy: copy.nearest(query, count, hidden))
+        rows = self._qdrant.ask(lambda copy: copy.nearest(query, count, hidden)) if self._qdrant else None
         return self._index.vectors.nearest(query, count, hidden) if rows is None else rows[rows < len(self._index.ids)]
 
     def cosines(self, query: Vectors, rows: Rows) -> Scores:
-        cosines = self._qdrant and self._qdrant.ask(lambda copy: copy.cosines(query, rows))
+        cosines = self._qdrant.ask(lambda copy: copy.cosines(query, rows)) if self._qdrant else None
         return self._index.vectors.cosines(query, rows) if cosines is None else cosines
 
     def around(self, rows: Rows) -> Links:

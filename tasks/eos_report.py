@@ -22,7 +22,7 @@ SMALLEST_GAP_EV = 0.1
 
 def unsmeared_energies(series: Series, points: Sequence[Point]) -> Array:
     """For each atom, extrapolated to no smearing where there is any."""
-    return np.array([p.output.unsmeared_energy_ev or p.output.energy_ev for p in points]) / series.atom_count
+    return np.array([(p.output.unsmeared_energy_ev or p.output.energy_ev) / series.atom_count for p in points])
 
 
 def report(series: Series, points: Sequence[Point], curve: Curve, structure: Atoms, shifts: Sequence[Shift]) -> None:
