@@ -16,7 +16,7 @@ from matlore.job import Limits
 SandboxName = Literal["docker", "bubblewrap", "process"]
 FullPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 Signal = Literal["dense", "words", "entities", "graph", "field", "importance", "recency", "tier", "outcome"]
-InRuns = Literal["guardrails", "starts", "evidence", "feedback", "maturity", "drift"]
+InRuns = Literal["crowding", "guardrails", "starts", "evidence", "feedback", "maturity", "drift"]
 InConsolidation = Literal["circuits", "contradictions", "policy", "depth", "fading"]
 Mechanism = Literal[Signal, InRuns, InConsolidation]
 

@@ -20,20 +20,20 @@ from matlore.memory.notes import add_note
 from matlore.memory.query import Query
 from matlore.memory.store import Store
 from matlore.records import Frozen
-from matlore.settings import Settings, Signal
+from matlore.settings import Mechanism, Settings, Signal
 
 ADVICE = "Give --data a file like data/locomo10.json of github.com/snap-research/LoCoMo."
 RETURNED = 10
 ADVERSARIAL = 5  # This category's questions have no answer in the conversation.
 MAX_BYTES = 200_000_000
-SIGNALS = frozenset(get_args(Signal))
+SIGNALS: tuple[Mechanism, ...] = (*get_args(Signal), "crowding")
 # Each with the signals that are off.
-CONFIGURATIONS = {
-    "default": frozenset[str](),
-    **{f"without {signal}": frozenset({signal}) for signal in get_args(Signal)},
-    "dense alone": SIGNALS - {"dense"},
-    "dense and field": SIGNALS - {"dense", "field"},
-    "words alone": SIGNALS - {"words"},
+CONFIGURATIONS: dict[str, frozenset[Mechanism]] = {
+    "default": frozenset(),
+    **{f"without {signal}": frozenset({signal}) for signal in SIGNALS},
+    "dense alone": frozenset(SIGNALS) - {"dense"},
+    "dense and field": frozenset(SIGNALS) - {"dense", "field"},
+    "words alone": frozenset(SIGNALS) - {"words"},
 }
 
 

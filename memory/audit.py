@@ -6,10 +6,10 @@ from typing import Any
 
 from matlore.errors import MatloreError, nearest
 from matlore.memory.contradictions import settle
-from matlore.memory.entities import entities_of
 from matlore.memory.events import Edge, Event, is_entity
 from matlore.memory.ledger import Transaction, View
 from matlore.memory.notes import flag_rivals
+from matlore.memory.reading import read_record
 from matlore.memory.records import RECORD, Episode, Fact, Record, Skill
 
 ENTITIES_CORRECTED = 2
@@ -42,7 +42,8 @@ def edit(ledger: Transaction, record: Record, author: str, why: str, **changed: 
     for edge in ledger.edges_at(record.id):
         if edge.kind == "correction" and is_entity(edge.source):
             ledger.unlink(edge, reason)
-    for entity in [entity for entity in entities_of(edited) if not entity.startswith("engine:")][:ENTITIES_CORRECTED]:
+    about = [entity for entity in read_record(edited).entities if not entity.startswith("engine:")]
+    for entity in about[:ENTITIES_CORRECTED]:
         ledger.link(entity, edited.id, "correction", 1, reason)
     _retire_circuits(ledger, record, reason)
     _override(ledger, record, reason)

@@ -6,11 +6,12 @@ from functools import lru_cache
 
 from ase.data import atomic_names, chemical_symbols
 
-from matlore.memory.records import Guardrail, Record
-
 SYMBOLS = frozenset(chemical_symbols[1:])
 ELEMENT_NAMES = {name.lower(): symbol for name, symbol in zip(atomic_names[1:], chemical_symbols[1:], strict=True)}
 ELEMENT_NAMES |= {"aluminum": "Al", "cesium": "Cs", "sulphur": "S", "graphite": "C", "graphene": "C"}
+ANIONS = """hydride H boride B carbide C nitride N oxide O dioxide O fluoride F silicide Si phosphide P sulfide S
+sulphide S disulfide S chloride Cl arsenide As selenide Se bromide Br antimonide Sb telluride Te iodide I""".split()  # noqa: SIM905
+ELEMENT_NAMES |= dict(zip(ANIONS[::2], ANIONS[1::2], strict=True))
 ELEMENT_OF = {symbol: name.lower() for name, symbol in zip(atomic_names, chemical_symbols, strict=True)}
 ALSO_ENGLISH = frozenset({"Am", "As", "At", "Be", "He", "In", "No", "Pa", "lead"})
 # How people write them, and the name that matlore uses.
@@ -69,13 +70,3 @@ def mentions(text: str) -> Mentions:
         named=[NAMED[(match.lastindex or 1) - 1] for match in NAMES.finditer(text)],
         parameters=[name.lower() for name in PARAMETER.findall(text)],
     )
-
-
-def entities_of(record: Record) -> list[str]:
-    """From its scope first, which is exact, then from its text."""
-    scope = record.scope
-    exact = [f"engine:{scope.engine}"] * bool(scope.engine) + [f"family:{scope.family}"] * bool(scope.family)
-    exact += [f"element:{symbol}" for symbol in scope.elements]
-    if isinstance(record, Guardrail):
-        exact.append(f"parameter:{record.change.parameter}")
-    return list(dict.fromkeys([*exact, *mentions(record.text).entities]))

@@ -14,7 +14,7 @@ KINDS = list(EDGE_CAPS)
 # Each record has a fixed number of slots for each kind of edge.
 SLOT_KINDS = np.repeat(np.arange(len(KINDS)), list(EDGE_CAPS.values()))
 SLOTS = {kind: np.flatnonzero(number == SLOT_KINDS).tolist() for number, kind in enumerate(KINDS)}
-ENTITY_TYPES = ("engine", "family", "element", "parameter")
+ENTITY_TYPES = ("engine", "family", "element", "parameter", "concept")
 # For each kind: how many hops an expansion follows it, and how well it conducts heat.
 TRAVEL: dict[EdgeKind, tuple[int, float]] = {
     "temporal": (2, 1),

@@ -8,15 +8,14 @@ from typing import get_args
 import numpy as np
 
 from matlore.memory.embedding import Embed, EmbeddingUnavailable, Vectors
-from matlore.memory.entities import entities_of
 from matlore.memory.events import Edge, Event, is_entity
 from matlore.memory.field import Field, cell_of, unpacked
 from matlore.memory.graph import Adjacency, entity_node
 from matlore.memory.policy import Policy
 from matlore.memory.postings import Postings, Rows
+from matlore.memory.reading import Reading, read_record
 from matlore.memory.records import RECORD, Record, Tier, topic_of
-from matlore.memory.vectors import VectorArray, with_room
-from matlore.memory.words import words
+from matlore.memory.vectors import Scores, VectorArray, highest, with_room
 
 TIERS = get_args(Tier)
 ARCHIVE = TIERS.index("archive")
@@ -29,6 +28,7 @@ TRAITS = np.dtype(
         ("cell", "i4"),
         ("checksum", "u4"),  # Of what was indexed, so that a new version with the same text is not embedded again.
         ("importance", "f4"),
+        ("lookalikes", "i4"),
         ("outcome", "f4"),
         ("maturity", "f4"),
         ("active_at", "f8"),
@@ -37,17 +37,25 @@ TRAITS = np.dtype(
     align=True,
 )
 # A lesson matters more than the runs that it came from.
-IMPORTANCE = {"guardrail": 1, "note": 1, "circuit": 1, "warning": 0.9, "skill": 0.9, "protocol": 0.9}
-IMPORTANCE |= {"result": 0.8, "evidence": 0.6, "episode": 0.5}
-# A text with fewer words than this says less.
-FULL_WORDS = 32
+IMPORTANCE = {"guardrail": 1, "note": 1, "circuit": 1, "warning": 0.8, "skill": 0.8, "protocol": 0.8}
+IMPORTANCE |= {"result": 0.6, "evidence": 0.3, "episode": 0.1}
+# A note says the more, the more terms it has, between these two.
+FEW_WORDS, FULL_WORDS = 4, 32
 ABOUT_WEIGHT = 0.5
 SIMILAR_COSINE, SIMILAR_EDGES = 0.75, 2
+# Like a common word, a record with many lookalikes says little. Each doubling of them discounts it by about this much.
+CROWDING = 0.08
 
 
 def _importance(record: Record, length: int) -> float:
-    own = IMPORTANCE[topic_of(record)] * min(math.log1p(length) / math.log1p(FULL_WORDS), 1)
+    own = IMPORTANCE[topic_of(record)]
+    if topic_of(record) == "note":
+        own *= min(math.log(max(length / FEW_WORDS, 1.25), FULL_WORDS / FEW_WORDS), 1)
     return own + (1 - own) * record.track.generalisability / 2
+
+
+def _checksum(record: Record, reading: Reading) -> int:
+    return zlib.crc32(ascii((record.text, reading.entities, record.status)).encode()) or 1
 
 
 class Index:
@@ -68,6 +76,7 @@ class Index:
         traits = self.traits[: len(self.ids)]
         self.live_count = int(np.count_nonzero(traits["is_live"]))
         self.mean_length = float(self.lengths.sum()) / max(self.live_count, 1) or 1
+        self.rarity = 1 / (1 + CROWDING * np.log2(1 + traits["lookalikes"], dtype=np.float32).round())
         self.archive: Rows = np.flatnonzero(traits["tier"] == ARCHIVE)
 
     def node(self, name: str) -> int:
@@ -87,29 +96,24 @@ class Index:
         """If the model fails, nothing has changed."""
         latest = {event.subject: event for event in events if event.kind == "record"}
         records = [(RECORD.validate_python(event.payload), event.time) for event in latest.values()]
-        described = {record.id: self._describe(record) for record, _ in records}
-        unread = [record for record, _ in records if described[record.id][1] != self._checksum(record.id)]
-        vectors = self._embed([record.text for record in unread], embed)
+        readings = [(record, read_record(record)) for record, _ in records]
+        unread = [(record, found) for record, found in readings if _checksum(record, found) != self._indexed(record.id)]
+        vectors = self._embed([found.glossed for _, found in unread], embed)
 
-        known = len(self.ids)
+        known, rarity = len(self.ids), self.rarity
         self._make_room([record.id for record, _ in records if record.id not in self.row_of], vectors.shape[1])
-        self._read(unread, vectors, described, known)
+        self._read(unread, vectors, known)
         for record, time in records:
             self._set_traits(record, time)
         for event in events:
             self._follow(event)
         self.last_event, self.last_key = events[-1].sequence, events[-1].key
-        self.traits["changed_at"][[*self.graph.changed, *(self.row_of[r.id] for r, _ in records)]] = self.last_event
-        self.graph.changed.clear()
         self.summarise()
+        changed = [*self.graph.changed, *(self.row_of[record.id] for record, _ in records)]
+        self.traits["changed_at"][[*changed, *np.flatnonzero(self.rarity[:known] != rarity)]] = self.last_event
+        self.graph.changed.clear()
 
-    @staticmethod
-    def _describe(record: Record) -> tuple[list[str], int]:
-        """Its entities, and a checksum of all that is indexed."""
-        entities = entities_of(record)
-        return entities, zlib.crc32(ascii((record.text, entities, record.status)).encode()) or 1
-
-    def _checksum(self, record_id: str) -> int:
+    def _indexed(self, record_id: str) -> int:
         return int(self.traits["checksum"][self.row_of[record_id]]) if record_id in self.row_of else 0
 
     def _embed(self, texts: list[str], embed: Embed | None) -> Vectors:
@@ -130,25 +134,32 @@ class Index:
         self.vectors.grow(count, dimension)
         self.graph.grow(count)
 
-    def _read(
-        self, records: list[Record], vectors: Vectors, described: dict[str, tuple[list[str], int]], known: int
-    ) -> None:
+    def _read(self, records: list[tuple[Record, Reading]], vectors: Vectors, known: int) -> None:
         """Indexes new texts, and takes out those of retired records."""
+        old = [row for record, _ in records if (row := self.row_of[record.id]) < known]
+        self.postings.remove(old)
+        for row, cosines in self.vectors.compared(old):
+            self._count_lookalikes(row, cosines, -1)
         terms = {}
-        for record, vector in zip(records, vectors, strict=True):
-            row, (entities, checksum) = self.row_of[record.id], described[record.id]
-            found = words(f"{record.text} {getattr(record, 'symptom', None) or ''}")
-            self.traits["cell"][row], self.traits["checksum"][row] = cell_of(vector, found), checksum
-            is_live = record.status == "active"
-            self.vectors.array[row], self.lengths[row] = vector * is_live, len(found) * is_live
-            self.graph.describe(row, [self.node(entity) for entity in entities * is_live], ABOUT_WEIGHT)
+        for (record, reading), vector in zip(records, vectors, strict=True):
+            row, is_live = self.row_of[record.id], record.status == "active"
+            self.traits["cell"][row] = cell_of(vector, reading.terms)
+            self.traits["checksum"][row] = _checksum(record, reading)
+            self.vectors.array[row], self.lengths[row] = vector * is_live, len(reading.terms) * is_live
+            self.graph.describe(row, [self.node(entity) for entity in reading.entities * is_live], ABOUT_WEIGHT)
             if is_live:
-                terms[row] = found + entities
-        self.postings.remove([row for record in records if (row := self.row_of[record.id]) < known])
+                terms[row] = reading.terms + reading.entities
         self.postings.add(terms)
-        if self.vectors.dimension:
-            for row, other, cosine in self.vectors.alike(sorted(terms), SIMILAR_EDGES, SIMILAR_COSINE):
-                self.graph.link(row, other, "similarity", cosine)
+        for row, cosines in self.vectors.compared(sorted(terms)):
+            alike = self._count_lookalikes(row, cosines, 1)
+            for other in alike[highest(cosines[alike], SIMILAR_EDGES)].tolist():
+                self.graph.link(row, other, "similarity", float(cosines[other]))
+
+    def _count_lookalikes(self, row: int, cosines: Scores, step: int) -> Rows:
+        counts, alike = self.traits["lookalikes"], np.flatnonzero(cosines >= SIMILAR_COSINE)
+        counts[alike] = (counts[alike] + step).clip(min=0)  # A cosine at the threshold may round otherwise this time.
+        counts[row] = max(counts[row] + step * len(alike), 0)
+        return alike
 
     def _set_traits(self, record: Record, time: float) -> None:
         row = self.row_of[record.id]

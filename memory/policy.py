@@ -5,14 +5,14 @@ from matlore.records import Frozen
 # The first four measure how well a record matches. The others scale that, so they never lift one that does not.
 WEIGHTS = {
     "dense": 1.0,
-    "words": 0.5,
-    "entities": 0.2,
-    "graph": 1.0,
-    "field": 0.05,
-    "importance": 1.0,
-    "recency": 0.05,
-    "tier": 0.2,
-    "outcome": 0.4,
+    "words": 0.7,
+    "entities": 2.0,
+    "graph": 0.8,
+    "field": 0.02,
+    "importance": 0.6,
+    "recency": 0.02,
+    "tier": 0.08,
+    "outcome": 0.3,
 }
 FULL_DEPTH = 16
 

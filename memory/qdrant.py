@@ -1,4 +1,7 @@
-"""The vectors in Qdrant: one collection for each memory and model, with a record's row as its point's id."""
+"""The vectors in Qdrant: one collection for each memory and model, with a record's row as its point's id.
+
+A vector's length is its record's rarity, so that the dot product ranks as the index does.
+"""
 
 import uuid
 
@@ -50,7 +53,7 @@ class QdrantVectors:
         points = [
             models.PointStruct(
                 id=row,
-                vector={VECTOR: index.vectors.array[row].tolist()},
+                vector={VECTOR: (index.vectors.array[row] * index.rarity[row]).tolist()},
                 payload={"id": index.ids[row], "archived": bool(index.traits["tier"][row] == ARCHIVE)},
             )
             for row in rows[is_live].tolist()
@@ -70,7 +73,7 @@ class QdrantVectors:
         scores = self._scores(query, count, models.Filter(must_not=[ARCHIVED]) if len(hidden) else None)
         return np.array([row for row, score in scores.items() if score > 0], np.intp)
 
-    def cosines(self, query: Vectors, rows: Rows) -> Scores:
+    def scores(self, query: Vectors, rows: Rows) -> Scores:
         among = models.Filter(must=[models.HasIdCondition(has_id=rows.tolist())])
         scores = self._scores(query, len(rows), among) if len(rows) else {}
         return np.array([scores.get(row, 0) for row in rows.tolist()], np.float32)

@@ -3,30 +3,39 @@
 import re
 from dataclasses import dataclass
 
-from matlore.memory.entities import mentions
+from matlore.memory.reading import Reading, read
 
-ALARM = re.compile(
-    r"error|warn|fail|fatal|abort|crash|\bstop|bad news|\bbug\b|exceed|cannot|can't|\bnot\b|\btoo\b|lost|\bnan\b",
-    re.IGNORECASE,
-)
+# The gravest first.
+ALARMS = [
+    re.compile(words, re.IGNORECASE)
+    for words in (
+        # An error with a decimal on its line is a measured one, as in "density error is 0.05".
+        r"^(?!.*\d\.\d).*\berror\b|(?-i:ERROR)|fatal|abort|crash|failed|failure|bad news|\bbug\b|\bnotice\b"
+        r"|segmentation|exception|killed|not (?:yet )?converge|convergence (?:has )?not",
+        r"\bwarning\b|\bstop|exceed|cannot|can't|\bnot\b|\btoo\b|\blost\b|\bnan\b",
+    )
+]
+WORDED = re.compile(r"\w")
 # A text with more lines than this is taken for a log.
 PLAIN_LINES = 8
 LINES_AFTER_ALARM, GIST_LINES = 3, 12
 
 
 def gist(text: str) -> str:
-    """Of a log, the last lines that raise an alarm and those just after them. The rest is alike in every log."""
+    """Of a log, the last lines that raise its gravest alarm, and those just after. The rest is alike in every log."""
     lines = text.splitlines()
     if len(lines) <= PLAIN_LINES:
         return text
     distinct: dict[str, str] = {}
-    since_alarm = LINES_AFTER_ALARM + 1
     for line in lines:
-        if re.search(r"[^\W\d_]{3}", line):
-            since_alarm = 0 if ALARM.search(line) else since_alarm + 1
-            if since_alarm <= LINES_AFTER_ALARM:
-                distinct.setdefault(re.sub(r"[\W\d]+", " ", line), " ".join(re.findall(r"\S*\w\S*", line)))
-    return "\n".join(list(distinct.values())[-GIST_LINES:]) or text
+        if re.search(r"[^\W\d_]{3}", line) and len(set(re.findall(r"\w", line))) > 2:  # Not a banner's letters.
+            distinct.setdefault(re.sub(r"[\W\d]+", " ", line), " ".join(filter(WORDED.search, line.split())))
+    lines = list(distinct.values())
+    for alarm in ALARMS:
+        raised = [at for at, line in enumerate(lines) if alarm.search(line)][-GIST_LINES:]
+        if kept := sorted({at + later for at in raised for later in range(LINES_AFTER_ALARM + 1)}):
+            return "\n".join(lines[at] for at in kept[-GIST_LINES:] if at < len(lines))
+    return text
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,6 @@ class Query:
     tokens: int | None = None  # What the texts that are returned may add up to.
     archive: bool = True
 
-    def entities(self, text: str) -> list[str]:
+    def read(self) -> Reading:
         given = [f"{kind}:{name}" for kind, name in (("engine", self.engine), ("family", self.family)) if name]
-        return list(dict.fromkeys([*given, *mentions(text).entities]))
+        return read(gist(self.text), given)

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from matlore.memory.embedding import Vectors
 from matlore.memory.field import SECONDS_A_DAY
 from matlore.memory.graph import ENTITY_TYPES, GraphStore, Links, entity_node, entity_type, followed, spread
-from matlore.memory.index import ARCHIVE, Index
+from matlore.memory.index import ABOUT_WEIGHT, ARCHIVE, Index
 from matlore.memory.policy import WEIGHTS
 from matlore.memory.postings import Rows
 from matlore.memory.query import Query
+from matlore.memory.reading import Reading
 from matlore.memory.records import Record, Skill
 from matlore.memory.vectors import Scores, VectorStore, highest
-from matlore.memory.words import words
 
 # Only these many are weighed, whatever the memory's size: the best by vector, the best by words, and their neighbours.
 SEEDS, EXPANDED_SEEDS, NEIGHBOURS_A_HOP = 32, 16, 48
@@ -26,7 +26,9 @@ RELATED_COSINE = 0.2
 HALF_LIFE_DAYS = 30
 TIER_STANDING = np.array([0.5, 1, 0])
 MATCHES = 4  # How many of the signals come before those that scale.
-ENGINE = ENTITY_TYPES.index("engine")
+MATCH_SHARES = np.array([*WEIGHTS.values()][:MATCHES]) / sum([*WEIGHTS.values()][:MATCHES])
+HEAT_POWER = 4  # So that the best matches alone warm their neighbours.
+EXCLUSIVE = 3  # How many of the types of entity rule each other out: engine, family and element.
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,7 @@ def _scaled(values: Scores) -> Scores:
 
 
 def _match(cosines: Scores, bm25: Scores) -> tuple[Scores, Scores]:
-    """Each from 0 to 1. An unrelated text still has some cosine, so that counts from the lower half's top."""
-    usual = min(np.partition(cosines, len(cosines) // 4)[len(cosines) // 4], 0.75 * cosines.max())
-    return _scaled((cosines - max(usual, 0)).clip(min=0)), _scaled(bm25)
+    return _scaled(cosines.clip(min=0)), _scaled(bm25)
 
 
 def _expanded(sources: Sources, query: Query, seeds: Rows, heat: Scores) -> Rows:
@@ -74,34 +74,41 @@ def _expanded(sources: Sources, query: Query, seeds: Rows, heat: Scores) -> Rows
     return np.array(sorted(found), np.intp)
 
 
-def _entity_heat(entities: list[str], links: Links, count: int) -> Scores:
-    """What flows in from the query's entities. A record that is only about other engines gets none."""
+def _entity_heat(entities: list[str], links: Links, count: int) -> NDArray[np.float64]:
+    """What flows in from the query's entities. It halves for each type in which a record names only others."""
     wanted = np.sort(np.array([0, *map(entity_node, entities)]))
-    is_entity = links.target < 0
-    is_wanted = is_entity & (wanted.take(wanted.searchsorted(links.target), mode="clip") == links.target)
-    heat = np.bincount(links.source, links.weight * is_wanted, count)
-    if any(entity.startswith("engine:") for entity in entities):
-        is_engine = is_entity & (entity_type(links.target) == ENGINE)
-        engines, ours = (np.bincount(links.source, which, count) for which in (is_engine, is_engine & is_wanted))
-        heat = np.where(engines == 0, heat + 0.5, heat * (ours > 0))
-    return _scaled(heat.astype(np.float32))
+    to_entity = np.flatnonzero(links.target < 0)
+    source, target = links.source.take(to_entity), links.target.take(to_entity)
+    is_wanted = wanted.take(wanted.searchsorted(target), mode="clip") == target
+    heat = np.bincount(source, links.weight.take(to_entity) * is_wanted, count)
+    place, shape = source * len(ENTITY_TYPES) + entity_type(target), (count, len(ENTITY_TYPES))
+    named, met = (np.bincount(place, which, shape[0] * shape[1]).reshape(shape) for which in (None, is_wanted))
+    is_asked = np.bincount(entity_type(wanted[:-1]), minlength=len(ENTITY_TYPES))[:EXCLUSIVE] > 0
+    clashes = ((named > 0) & (met == 0))[:, :EXCLUSIVE] @ is_asked.astype(np.intp)
+    # One entity in common says little, and several say much.
+    return np.asarray((heat / (max(ABOUT_WEIGHT * len(entities), heat.max()) + 1)) ** 2 / 2**clashes)
 
 
-def signals(sources: Sources, query: Query, text: str, vector: Vectors | None) -> tuple[Rows, NDArray[np.float64]]:
+def signals(sources: Sources, query: Query, asked: Reading, vector: Vectors | None) -> tuple[Rows, NDArray[np.float64]]:
     """The candidates, and each one's signals from 0 to 1, in the order of `WEIGHTS`."""
     index, off, depth = sources.index, sources.off, max(SEEDS, 2 * query.limit)
-    entities = [] if "entities" in off else query.entities(text)
+    entities = [] if "entities" in off else asked.entities
     hidden = index.archive[: 0 if query.archive else None]
-    terms = [] if "words" in off else words(text) + entities
+    terms = [] if "words" in off else asked.terms + entities
     bm25 = index.postings.scores(terms, index.lengths[: len(index.ids)], index.live_count, index.mean_length)
     bm25[hidden] = 0
+    if (rarity := None if "crowding" in off else index.rarity) is not None:
+        bm25 *= rarity
 
     def cosines(rows: Rows) -> Scores:
-        return np.zeros(len(rows), np.float32) if vector is None else sources.vectors.cosines(vector, rows)
+        found = np.zeros(len(rows), np.float32) if vector is None else sources.vectors.cosines(vector, rows)
+        return found if rarity is None else found * rarity.take(rows)
 
     rows = by_words = highest(bm25, depth)
     if vector is not None:
-        rows = np.array(sorted({*rows.tolist(), *sources.vectors.nearest(vector, depth, hidden).tolist()}), np.intp)
+        rows = np.array(
+            sorted({*rows.tolist(), *sources.vectors.nearest(vector, depth, hidden, rarity).tolist()}), np.intp
+        )
     rows = np.sort(rows)
     near = cosines(rows)
     if not len(by_words) and near.max(initial=0) < RELATED_COSINE:
@@ -111,8 +118,7 @@ def signals(sources: Sources, query: Query, text: str, vector: Vectors | None) -
         near = cosines(rows)
     dense, worded = _match(near, bm25.take(rows))
     links, traits = sources.graph.around(rows), index.traits.take(rows)
-    heat = np.zeros_like(dense) if "graph" in off else _scaled(spread((dense + worded) ** POWER, rows, links))
-    match = np.maximum(dense + worded + heat, 0) / 3
+    heat = np.zeros_like(dense) if "graph" in off else _scaled(spread((dense + worded) ** HEAT_POWER, rows, links))
     scaling = [
         _scaled(np.log1p(index.field.amplitude.take(traits["cell"]))),
         traits["importance"],
@@ -121,16 +127,15 @@ def signals(sources: Sources, query: Query, text: str, vector: Vectors | None) -
         traits["outcome"],
     ]
     found = np.array([dense, worded, _entity_heat(entities, links, len(rows)), heat, *scaling]).T
-    found[:, MATCHES:] *= match[:, None]
+    found[:, MATCHES:] *= (found[:, :MATCHES] @ MATCH_SHARES)[:, None]
     return rows, found
 
 
-POWER = 3
-
-
-def ranked(sources: Sources, query: Query, text: str, vector: Vectors | None) -> tuple[list[str], NDArray[np.float64]]:
+def ranked(
+    sources: Sources, query: Query, asked: Reading, vector: Vectors | None
+) -> tuple[list[str], NDArray[np.float64]]:
     """Ids from the best down, and each one's weighted signals."""
-    rows, found = signals(sources, query, text, vector)
+    rows, found = signals(sources, query, asked, vector)
     shares = found * list(weights_in_use(sources.index, sources.off).values())
     order = np.argsort(-shares.sum(axis=1), kind="stable")
     return [sources.index.ids[row] for row in rows[order].tolist()], shares[order].round(4)

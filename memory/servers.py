@@ -89,13 +89,15 @@ class _Served:
     def __init__(self, servers: "Servers", index: Index) -> None:
         self._qdrant, self._neo4j, self._index = servers.qdrant, servers.neo4j, index
 
-    def nearest(self, query: Vectors, count: int, hidden: Rows) -> Rows:
-        rows = self._qdrant.ask(lambda copy: copy.nearest(query, count, hidden)) if self._qdrant else None
-        return self._index.vectors.nearest(query, count, hidden) if rows is None else rows[rows < len(self._index.ids)]
+    def nearest(self, query: Vectors, count: int, hidden: Rows, rarity: Scores | None) -> Rows:
+        qdrant = self._qdrant if rarity is not None else None  # Its vectors are scaled by their rarity.
+        if qdrant and (rows := qdrant.ask(lambda copy: copy.nearest(query, count, hidden))) is not None:
+            return rows[rows < len(self._index.ids)]
+        return self._index.vectors.nearest(query, count, hidden, rarity)
 
     def cosines(self, query: Vectors, rows: Rows) -> Scores:
-        cosines = self._qdrant.ask(lambda copy: copy.cosines(query, rows)) if self._qdrant else None
-        return self._index.vectors.cosines(query, rows) if cosines is None else cosines
+        scores = self._qdrant.ask(lambda copy: copy.scores(query, rows)) if self._qdrant else None
+        return self._index.vectors.cosines(query, rows) if scores is None else scores / self._index.rarity[rows]
 
     def around(self, rows: Rows) -> Links:
         links = (self._neo4j and self._neo4j.ask(lambda copy: copy.around(rows))) or self._index.graph.around(rows)

@@ -16,7 +16,7 @@ from matlore.memory.index import Index
 from matlore.memory.index_file import index_path, load_index, save_index
 from matlore.memory.ledger import Ledger, View
 from matlore.memory.policy import WEIGHTS
-from matlore.memory.query import Query, gist
+from matlore.memory.query import Query
 from matlore.memory.search import Hit, Sources, fitting, ranked
 from matlore.memory.servers import Servers
 from matlore.settings import Settings
@@ -81,12 +81,12 @@ class Store:
             yield view, index or self._caught_up(view, NO_MODEL), vector
 
     def search(self, query: Query) -> list[Hit]:
-        text = gist(query.text)
-        with self.reading(text) as (view, index, vector):
+        asked = query.read()
+        with self.reading(asked.glossed) as (view, index, vector):
             if query.limit < 1 or not index.live_count:
                 return []
             vectors, graph = self.servers.serving(view, index)
-            ids, shares = ranked(Sources(index, vectors, graph, self.off, self.ledger.clock()), query, text, vector)
+            ids, shares = ranked(Sources(index, vectors, graph, self.off, self.ledger.clock()), query, asked, vector)
 
             def hits() -> Iterator[Hit]:
                 for at in range(0, len(ids), query.limit):

@@ -1,5 +1,6 @@
 """The records' vectors, in one array."""
 
+from collections.abc import Iterator
 from typing import Any, Protocol
 
 import numpy as np
@@ -32,8 +33,8 @@ def highest(scores: Scores, count: int) -> Rows:
 
 
 class VectorStore(Protocol):
-    def nearest(self, query: Vectors, count: int, hidden: Rows) -> Rows:
-        """The rows with the highest positive cosines, leaving out the archive if `hidden` lists it."""
+    def nearest(self, query: Vectors, count: int, hidden: Rows, rarity: Scores | None) -> Rows:
+        """The rows with the highest positive cosine × rarity, leaving out the archive if `hidden` lists it."""
 
     def cosines(self, query: Vectors, rows: Rows) -> Scores: ...
 
@@ -53,19 +54,21 @@ class VectorArray:
         array = self.array if self.dimension else np.zeros((0, dimension), np.float32)
         self.array, self.count = with_room(array, count), count
 
-    def nearest(self, query: Vectors, count: int, hidden: Rows) -> Rows:
+    def nearest(self, query: Vectors, count: int, hidden: Rows, rarity: Scores | None) -> Rows:
         scores = self.array[: self.count] @ query
+        if rarity is not None:
+            scores *= rarity
         scores[hidden] = 0
         return highest(scores, count)
 
     def cosines(self, query: Vectors, rows: Rows) -> Scores:
         return self.array.take(rows, axis=0) @ query
 
-    def alike(self, rows: list[int], count: int, least: float) -> list[tuple[int, int, float]]:
-        """For each of `rows`, its nearest earlier rows with at least that cosine."""
-        found = []
-        for block in (rows[at : at + BLOCK] for at in range(0, len(rows), BLOCK)):
-            for row, scores in zip(block, self.array[block] @ self.array[: max(block)].T, strict=True):
-                nearest = highest(scores[:row], count).tolist()
-                found += [(row, other, float(scores[other])) for other in nearest if scores[other] >= least]
-        return found
+    def compared(self, rows: list[int]) -> Iterator[tuple[int, Scores]]:
+        """Each of `rows` with its cosines to all rows. A pair within `rows` comes up only once."""
+        listed = np.array(rows, np.intp)
+        for start in range(0, len(rows) if self.dimension else 0, BLOCK):
+            block = self.array[listed[start : start + BLOCK]] @ self.array[: self.count].T
+            for at, cosines in enumerate(block, start):
+                cosines[listed[at:]] = 0
+                yield rows[at], cosines
