@@ -16,7 +16,8 @@ from matlore.memory.policy import FULL_DEPTH, WEIGHTS
 from matlore.memory.records import Episode
 
 Array = NDArray[np.float32]
-CLIP, TEMPERATURE, LEARNING_RATE = 0.2, 0.2, 0.5
+CLIP, TEMPERATURE = 0.2, 0.2
+LEARNING_RATE = 0.03  # A step of 0.1 already leaps past the clip.
 ROUNDS, EPOCHS = 8, 10
 # People's searches use the same weights, and no run speaks for those. So none moves further than this from its default.
 FURTHEST_FACTOR = 2.0

@@ -8,7 +8,9 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 from matlore.engines.registry import open_engine
+from matlore.errors import MatloreError
 from matlore.flows.server import await_server, start_server, stop_server
+from matlore.memory.embedding import install_model
 from matlore.sandbox.choice import obstacle
 from matlore.settings import Settings
 
@@ -54,6 +56,14 @@ def abacus(pseudopotentials):
     if engine.missing():
         lacking("ABACUS: run `matlore install abacus`")
     return engine
+
+
+@pytest.fixture
+def embedding_model(home):
+    try:
+        install_model(Settings().embedding_model, Settings().engines)
+    except MatloreError:
+        lacking("the embedding model: run `matlore install embeddings`")
 
 
 @pytest.fixture

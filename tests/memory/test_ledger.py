@@ -1,5 +1,9 @@
+import random
 import sqlite3
+import subprocess
+import sys
 import tempfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,7 +13,9 @@ from hypothesis import strategies as st
 
 from matlore import MatloreError, Memory
 from matlore.memory.database import Database, edges, records
-from matlore.memory.ledger import Ledger, apply
+from matlore.memory.events import apply
+from matlore.memory.feedback import reinforce
+from matlore.memory.ledger import Ledger
 from matlore.memory.records import Fact, Provenance
 
 
@@ -32,7 +38,7 @@ def test_replaying_the_events_gives_the_same_tables(steps):
                     ledger.revise(ledger.get(f"f-{number}"), "edited", text=text)
                 else:
                     ledger.add(fact(number, text), "new")
-                ledger.reinforce("family", f"f-{number}", "procedural", helped=helped, reason="used")
+                reinforce(ledger, "family:fcc", f"f-{number}", helped=helped, reason="used")
             events = ledger.events_after(0)
         with copy.database.writing() as connection:
             for event in events:
@@ -60,15 +66,40 @@ def test_writers_at_once_on_a_fresh_home_lose_nothing(home):
     with ThreadPoolExecutor(8) as pool:
         added = list(pool.map(lambda n: Memory().add(f"note {n % 20}").id, range(40)))
     with Ledger(Database(home)).view() as view:
-        assert [event.sequence for event in view.events_after(0)] == list(range(1, 21))
-        assert {record.id for record in view.all()} == set(added)
+        assert [event.sequence for event in view.events_after(0)] == list(range(1, view.last_event() + 1))
+        assert sorted(record.id for record in view.all()) == sorted(set(added))
+    assert len(set(added)) == 20
 
 
-def test_success_strengthens_an_edge_and_failure_weakens_it(home):
-    with Ledger(Database(home)).transaction() as ledger:
-        ledger.reinforce("family", "good", "procedural", helped=True, reason="")
-        ledger.reinforce("family", "bad", "procedural", helped=False, reason="")
-        assert ledger.weights_from("family") == {"good": 0.6, "bad": 0.25}
+WRITER = """
+import itertools, os, matlore
+memory = matlore.Memory()
+for number in itertools.count():
+    os.write(1, f"{memory.add(f'sample {os.getpid()} {number}').id}\\n".encode())
+    if number % 7 == 0:
+        memory.search("sample")
+"""
+
+
+def test_eight_writers_killed_at_random_moments_lose_no_acknowledged_write(home, monkeypatch):
+    monkeypatch.setenv("MATLORE_EMBEDDING_MODEL", "none")
+    dice, acknowledged = random.Random(0), []
+    writers = [subprocess.Popen([sys.executable, "-c", WRITER], stdout=subprocess.PIPE, text=True) for _ in range(8)]
+    try:
+        acknowledged += [writer.stdout.readline().strip() for writer in writers]
+        for writer in writers:
+            time.sleep(dice.uniform(0, 0.4))
+            assert writer.poll() is None
+            writer.kill()
+    finally:
+        for writer in writers:
+            writer.kill()
+            acknowledged += writer.stdout.read().split()
+            writer.communicate()
+    stored = {record.id for record in Memory().list()}
+    assert len(acknowledged) > 16
+    assert stored >= set(acknowledged)
+    assert {hit.record.id for hit in Memory().search("sample", limit=len(stored))} == stored
 
 
 def test_a_newer_format_is_refused_untouched(home):

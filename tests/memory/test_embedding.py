@@ -1,0 +1,83 @@
+"""Through the real litellm, against an OpenAI-compatible server on loopback whose vectors count letters."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from string import ascii_lowercase
+
+import pytest
+
+from matlore.memory.embedding import EmbeddingUnavailable
+
+KEY = "sk-not-for-any-log"
+
+
+class Letters(BaseHTTPRequestHandler):
+    def do_POST(self):
+        texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
+        data = [{"index": at, "embedding": list(map(text.count, self.server.letters))} for at, text in enumerate(texts)]
+        reply = {"data": data[::-1], "model": "letters", "usage": {"prompt_tokens": 1, "total_tokens": 1}}
+        body = json.dumps(reply if self.server.letters else {"error": {"message": f"wrong key {KEY}"}}).encode()
+        self.send_response(200 if self.server.letters else 401)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Letters) as server:
+        server.letters = ascii_lowercase
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("OPENAI_API_BASE", f"http://127.0.0.1:{server.server_port}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", KEY)
+        yield server
+        server.shutdown()
+
+
+def test_changing_the_model_loses_nothing(dense_memory, provider):
+    default = dense_memory.store.model
+    silent, other = dense_memory.note("silent", "one"), dense_memory.note("a buzzy quay", "one")
+    before = dense_memory.found("quiet")
+    dense_memory.reopen(embedding_model="openai/letters")
+    assert dense_memory.found("listen") == [silent, other]
+    assert dense_memory.index().vectors.dimension == len(ascii_lowercase)
+    assert dense_memory.edges(silent, "temporal").keys() == {other}
+    dense_memory.reopen(embedding_model=default)
+    assert dense_memory.found("quiet") == before == [silent, other]
+
+
+def test_a_provider_that_refuses_costs_no_write_and_shows_no_key(memory, provider, capsys):
+    provider.letters = ""
+    memory.reopen(embedding_model="openai/letters")
+    note = memory.note("silent")
+    assert (memory.found("silent"), memory.found("listen")) == ([note], [])
+    said = capsys.readouterr()
+    assert (said.out, said.err.count("Nothing is lost"), KEY in said.err) == ("", 1, False)
+    with pytest.raises(EmbeddingUnavailable):
+        memory.store.reindex()
+    provider.letters = ascii_lowercase
+    memory.reopen()
+    assert memory.found("listen") == [note]
+
+
+def test_a_model_that_changes_under_its_name_asks_for_a_reindex(memory, provider, capsys):
+    memory.reopen(embedding_model="openai/letters")
+    note = memory.note("silent")
+    assert memory.found("listen") == [note]
+    provider.letters = "eilnst"
+    assert memory.found("silent") == [note]
+    assert "memory reindex" in capsys.readouterr().err
+    memory.store.reindex()
+    assert memory.found("listen") == [note]
+
+
+def test_offline_and_without_the_model_a_calculation_and_a_search_still_work(matlore, server, tmp_path):
+    offline = {"MATLORE_ENGINES": str(tmp_path / "empty"), "HF_HUB_OFFLINE": "1"}
+    assert matlore.json("run", "eos", "Cu", **offline)[0]["status"] == "ok"
+    done = matlore("memory", "search", "copper", **offline)
+    assert (done.returncode, "Cu:fcc" in done.stdout, "goes by words" in done.stderr) == (0, True, True)
