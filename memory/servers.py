@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 import numpy as np
+from filelock import FileLock
 
 from matlore.errors import notify
 from matlore.memory.embedding import Vectors
@@ -42,11 +44,23 @@ C = TypeVar("C", bound=Copy)
 T = TypeVar("T")
 
 
+def _push(copy: Copy, view: View, index: Index) -> None:
+    sequence, key = copy.position()
+    if not sequence or key != view.key_of(sequence):  # New, or another history.
+        copy.clear(index)
+        sequence = 0
+    if sequence < index.last_event:
+        stale = np.flatnonzero(index.traits["changed_at"] > sequence)
+        for at in range(0, len(stale), ROWS_AT_ONCE):
+            copy.put(index, stale[at : at + ROWS_AT_ONCE])
+        copy.mark(index.last_event, index.last_key)
+
+
 class Mirror(Generic[C]):
     """A server that may be down. The index then serves, and the server catches up when it is back."""
 
-    def __init__(self, name: str, connect: Callable[[], C]) -> None:
-        self.name, self._connect = name, connect
+    def __init__(self, name: str, connect: Callable[[], C], home: Path) -> None:
+        self.name, self._connect, self._turn = name, connect, FileLock(home / "servers.lock")
         self._copy: C | None = None
         self._retry_at = 0.0
         self.fault: str | None = None
@@ -68,15 +82,9 @@ class Mirror(Generic[C]):
 
     def catch_up(self, view: View, index: Index) -> bool:
         def push(copy: C) -> bool:
-            sequence, key = copy.position()
-            if not sequence or (key != index.last_key and key != view.key_of(sequence)):  # New, or another history.
-                copy.clear(index)
-                sequence = 0
-            if sequence < index.last_event:
-                stale = np.flatnonzero(index.traits["changed_at"] > sequence)
-                for at in range(0, len(stale), ROWS_AT_ONCE):
-                    copy.put(index, stale[at : at + ROWS_AT_ONCE])
-                copy.mark(index.last_event, index.last_key)
+            if copy.position() != (index.last_event, index.last_key):
+                with self._turn:  # Or one command could lay older rows over another's.
+                    _push(copy, view, index)
             self.fault = None
             return True
 
@@ -119,8 +127,8 @@ class Servers:
 
             return Neo4jGraph(settings.neo4j_url.get_secret_value() if settings.neo4j_url else "", name)
 
-        self.qdrant = Mirror("Qdrant", qdrant) if settings.qdrant_url else None
-        self.neo4j = Mirror("Neo4j", neo4j) if settings.neo4j_url else None
+        self.qdrant = Mirror("Qdrant", qdrant, settings.home) if settings.qdrant_url else None
+        self.neo4j = Mirror("Neo4j", neo4j, settings.home) if settings.neo4j_url else None
         self.mirrors = [mirror for mirror in (self.qdrant, self.neo4j) if mirror]
 
     def serving(self, view: View, index: Index) -> tuple[VectorStore, GraphStore]:

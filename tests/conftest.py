@@ -24,9 +24,10 @@ for name in list(os.environ):
         del os.environ[name]
 
 
-def lacking(what):
+@pytest.fixture(scope="session")
+def lacking():
     """In CI everything is there, so a skip would hide a broken set-up."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    return lambda what: (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +39,7 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def shared():
+def shared(lacking):
     if not SHARED.is_dir():
         lacking("the data in ../shared")
     return SHARED
@@ -51,7 +52,7 @@ def pseudopotentials(shared, monkeypatch):
 
 
 @pytest.fixture
-def abacus(pseudopotentials):
+def abacus(pseudopotentials, lacking):
     engine = open_engine("abacus", Settings())
     if engine.missing():
         lacking("ABACUS: run `matlore install abacus`")
@@ -59,7 +60,7 @@ def abacus(pseudopotentials):
 
 
 @pytest.fixture
-def embedding_model(home):
+def embedding_model(home, lacking):
     try:
         install_model(Settings().embedding_model, Settings().engines)
     except MatloreError:
@@ -67,7 +68,7 @@ def embedding_model(home):
 
 
 @pytest.fixture
-def require_sandbox(home):
+def require_sandbox(home, lacking):
     def require(name):
         if reason := obstacle(name, Settings()):
             lacking(f"the {name} sandbox: {reason}")

@@ -77,9 +77,9 @@ def test_results_fit_the_token_budget_and_a_long_record_does_not_block_a_short_o
 
 
 def test_a_log_is_searched_by_its_alarm(shared):
-    log = next((shared / "vasp").rglob("vasp.brmix")).read_text()
-    assert "BRMIX" in gist(log)
-    assert len(gist(log)) < len(log)
+    log = (shared / "decks/lammps-timestep/finished/lammps.out").read_text()
+    assert "Lost atoms" in gist(log)
+    assert len(gist(log)) < len(log) / 3
 
 
 def test_the_gist_of_a_log_leaves_out_measured_errors_and_routine():
