@@ -9,6 +9,7 @@ import os
 import random
 import secrets
 import sqlite3
+import subprocess
 import sys
 import tempfile
 import time
@@ -19,17 +20,17 @@ from statistics import median
 from types import SimpleNamespace
 
 import numpy as np
+import speed
 from filler import write_filler
 from recall import LESSONS
-from speed import MATLORE, report
 
 import matlore
 from matlore.memory.coupling import STEPS, agreement, pulls
 from matlore.memory.database import Database
 from matlore.memory.diffusion import couple
 from matlore.memory.embedding import embedder
-from matlore.memory.field import CELLS, Field
-from matlore.memory.index import Index
+from matlore.memory.field import CELLS, STEPS_A_DAY, Field
+from matlore.memory.index_file import index_path, save_index
 from matlore.memory.ledger import Ledger
 from matlore.memory.query import Query
 from matlore.memory.store import Store
@@ -61,15 +62,15 @@ def new_facts() -> list[str]:
     return [f"{question} Asked for sample {secrets.token_hex(4)}." for question in QUESTIONS[:50]]
 
 
-def mem0_times(store: Store, index: Index, scratch: Path) -> tuple[float, float]:
+def mem0_times(store: Store, scratch: Path) -> tuple[float, float]:
     """Of a search and a write. It gets the same texts and vectors, and is spared its model calls and its BM25."""
     os.environ.update(MEM0_TELEMETRY="False", MEM0_DIR=str(scratch), OPENAI_API_KEY="unused")
     import mem0
 
+    with store.reading() as (view, index, _):
+        vectors = {record.text: index.vectors.array[index.row_of[record.id]] for record in view.all()}
     config = {"path": str(scratch / "qdrant"), "embedding_model_dims": index.vectors.dimension}
     peer = mem0.Memory.from_config({"vector_store": {"provider": "qdrant", "config": config}})
-    with store.ledger.view() as view:
-        vectors = {record.text: index.vectors.array[index.row_of[record.id]] for record in view.all()}
     texts, vectors = list(vectors), vectors | {question: _embed((question,))[0] for question in QUESTIONS}
     peer.embedding_model = SimpleNamespace(embed=lambda text, _: vectors[text].tolist())
     peer.vector_store._has_bm25_slot = False
@@ -79,15 +80,32 @@ def mem0_times(store: Store, index: Index, scratch: Path) -> tuple[float, float]
     return search, write
 
 
+def time_in_shell(store: Store) -> None:
+    """From a small process, as a child's peak memory counts its parent's."""
+
+    def search() -> str:
+        command = [sys.executable, speed.__file__, speed.MATLORE, "memory", "search", QUESTIONS[0]]
+        return subprocess.check_output(command, env=os.environ | {"MATLORE_HOME": str(home)}, text=True).strip()
+
+    home, path = store.settings.home, index_path(store.settings.home, store.model)
+    with store.reading() as (_, index, _):
+        save_index(index, path)
+        print(f"matlore memory search: {search()}")
+        index.field.step -= STEPS_A_DAY
+        save_index(index, path)
+    matlore.Memory(home).add(new_facts()[0])
+    print(f"the same, after a write and an idle day: {search()}")
+
+
 def time_memory(home: Path, size: int, scratch: Path) -> None:
     store = filled(home, size)
     for question in QUESTIONS:  # From here on their vectors are cached.
         store.search(Query(question))
     with store.reading() as (_, index, _):
         matrix = index.vectors.array[: len(index.ids)]
-    search = milliseconds(lambda text: store.search(Query(text)), QUESTIONS)
+    search = milliseconds(lambda text: store.search(Query(text)), QUESTIONS * 10)
     vectors = {question: _embed((question,))[0] for question in QUESTIONS}
-    floor = milliseconds(lambda text: matrix @ vectors[text], QUESTIONS)
+    floor = milliseconds(lambda text: matrix @ vectors[text], QUESTIONS * 10)
     print(f"{index.live_count:,} records\nsearch {search:.2f} ms: {search / floor:.1f} × numpy's {floor:.2f} ms")
 
     with sqlite3.connect(scratch / f"floor-{size}", isolation_level=None) as bare:
@@ -99,10 +117,9 @@ def time_memory(home: Path, size: int, scratch: Path) -> None:
     both = milliseconds(lambda text: (memory.add(text), memory.search(text)), new_facts())
     print(f"a write and the search that indexes it, embedding both: {both:.0f} ms")
 
-    os.environ["MATLORE_HOME"] = str(home)
-    report("matlore memory search", [MATLORE, "memory", "search", QUESTIONS[0]], "target 3 s, 1,000 MB")
+    time_in_shell(store)
     if size == PEER_RECORDS:
-        theirs, write = mem0_times(store, index, scratch)
+        theirs, write = mem0_times(store, scratch)
         print(f"mem0: search {theirs:.0f} ms, {theirs / search:.0f} × matlore's; write {write:.2f} ms", flush=True)
 
 

@@ -1,6 +1,8 @@
 """Start-up time, and the time and memory of a warm run on emt, each beside its floor.
 
-uv run python benchmarks/speed.py
+    uv run python benchmarks/speed.py [COMMAND ...]
+
+Given a command, it measures that once.
 """
 
 import os
@@ -31,7 +33,9 @@ def report(label: str, command: list[str], target: str = "") -> None:
     print(f"{label:<42} {statistics.median(seconds):5.2f} s {max(memory):5.0f} MB  {target}")
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1:]:
+    print("{:.2f} s, {:.0f} MB".format(*measure(sys.argv[1:])))
+elif __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
         os.environ["MATLORE_HOME"] = home
         try:
