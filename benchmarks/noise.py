@@ -1,12 +1,13 @@
 """Recall and the active set over 10,000 simulated tasks, of which a tenth give wrong feedback.
 
-    uv run python benchmarks/noise.py
+    uv run python benchmarks/noise.py [SEED]
 
 A task asks for a setting in other words than its rule's, and tries what search puts first. Only the rules for that
 material, engine and parameter hold. Half of the rules never come up in a task. The floor is the memory at the start.
 """
 
 import random
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -78,7 +79,12 @@ def recall(store: Store, tasks: list[Task]) -> str:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home:
-        dice, now, alike, paused = random.Random(1), time.time(), defaultdict(list), 0
+        dice, now, alike, paused = (
+            random.Random(int(sys.argv[1]) if sys.argv[1:] else 2),
+            time.time(),
+            defaultdict(list),
+            0,
+        )
         settings = Settings(home=Path(home), max_active_records=ACTIVE_CAP)
         embed = cache(embedder(settings.embedding_model, settings.engines))
         store = Store(Ledger(Database(Path(home)), lambda: now), settings, lambda texts: embed(tuple(texts)))

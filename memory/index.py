@@ -12,7 +12,7 @@ from matlore.memory.events import Edge, Event, is_entity
 from matlore.memory.field import Field, cell_of, unpacked
 from matlore.memory.graph import Adjacency, entity_node
 from matlore.memory.policy import Policy
-from matlore.memory.postings import Postings, Rows
+from matlore.memory.postings import Corpus, Postings, Rows
 from matlore.memory.reading import Reading, read_record
 from matlore.memory.records import RECORD, Record, Tier, topic_of
 from matlore.memory.vectors import Scores, VectorArray, highest, with_room
@@ -23,6 +23,7 @@ TRAITS = np.dtype(
     [
         ("is_live", "?"),
         ("is_note", "?"),
+        ("is_episode", "?"),
         ("never_fades", "?"),
         ("tier", "u1"),
         ("cell", "i4"),
@@ -75,7 +76,8 @@ class Index:
         """What every search would otherwise work out anew."""
         traits = self.traits[: len(self.ids)]
         self.live_count = int(np.count_nonzero(traits["is_live"]))
-        self.mean_length = float(self.lengths.sum()) / max(self.live_count, 1) or 1
+        # Episodes do not count, or each run that used a lesson would make its words and its like more common.
+        self.corpus = Corpus(traits["is_live"] & ~traits["is_episode"], self.lengths)
         self.rarity = 1 / (1 + CROWDING * np.log2(1 + traits["lookalikes"], dtype=np.float32).round())
         self.archive: Rows = np.flatnonzero(traits["tier"] == ARCHIVE)
 
@@ -143,6 +145,7 @@ class Index:
         terms = {}
         for (record, reading), vector in zip(records, vectors, strict=True):
             row, is_live = self.row_of[record.id], record.status == "active"
+            self.traits["is_episode"][row] = record.kind == "episode"
             self.traits["cell"][row] = cell_of(vector, reading.terms)
             self.traits["checksum"][row] = _checksum(record, reading)
             self.vectors.array[row], self.lengths[row] = vector * is_live, len(reading.terms) * is_live
@@ -157,6 +160,7 @@ class Index:
 
     def _count_lookalikes(self, row: int, cosines: Scores, step: int) -> Rows:
         counts, alike = self.traits["lookalikes"], np.flatnonzero(cosines >= SIMILAR_COSINE)
+        alike = alike.compress(self.traits["is_episode"][alike] == self.traits["is_episode"][row])
         counts[alike] = (counts[alike] + step).clip(min=0)  # A cosine at the threshold may round otherwise this time.
         counts[row] = max(counts[row] + step * len(alike), 0)
         return alike

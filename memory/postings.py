@@ -39,6 +39,14 @@ class Segment:
         return both.take(np.argsort(both.codes, kind="stable"))
 
 
+class Corpus:
+    """The rows by which a term's rarity and the usual length are judged."""
+
+    def __init__(self, rows: NDArray[np.bool], lengths: NDArray[np.float32]) -> None:
+        self.rows, self.size = rows, int(np.count_nonzero(rows))
+        self.mean_length = float(lengths[: len(rows)] @ rows) / max(self.size, 1) or 1
+
+
 class Postings:
     def __init__(self, settled: Segment | None = None) -> None:
         self._settled, self._recent = settled or Segment(), Segment()
@@ -76,17 +84,14 @@ class Postings:
         listed = [segment.rows[at] for _, found in self._find(terms) for segment, at in found]
         return np.unique(np.concatenate([np.zeros(0, np.intp), *listed]))
 
-    def scores(
-        self, terms: Iterable[str], lengths: NDArray[np.float32], documents: int, mean: float
-    ) -> NDArray[np.float32]:
-        """For every row. `lengths` has each row's number of terms, and `mean` is over the live ones."""
-        scores = np.zeros(len(lengths), np.float32)
-        found = [(holders, *place) for holders, places in self._find(terms)[:QUERY_TERMS] for place in places]
-        if found:
-            holders = np.array([holders for holders, _, _ in found], np.float32)
-            rarity = np.log1p((documents - holders + 0.5) / (holders + 0.5))
-            rows = np.concatenate([segment.rows[at] for _, segment, at in found], dtype=np.intp)
-            counts = np.concatenate([segment.counts[at] for _, segment, at in found])
-            gains = rarity.repeat([at.stop - at.start for _, _, at in found]) * counts
-            np.add.at(scores, rows, gains / (counts + K1 * (1 - B) + K1 * B / mean * lengths.take(rows)))
+    def scores(self, terms: Iterable[str], lengths: NDArray[np.float32], corpus: Corpus) -> NDArray[np.float32]:
+        """For every row. `lengths` has each row's number of terms."""
+        scores = np.zeros(len(corpus.rows), np.float32)
+        if found := self._find(terms)[:QUERY_TERMS]:
+            sizes, places = np.array([size for size, _ in found]), [place for _, each in found for place in each]
+            rows = np.concatenate([segment.rows[at] for segment, at in places], dtype=np.intp)
+            counts = np.concatenate([segment.counts[at] for segment, at in places])
+            holders = np.add.reduceat(corpus.rows.take(rows), sizes.cumsum() - sizes, dtype=np.float32)
+            gains = np.log1p((corpus.size - holders + 0.5) / (holders + 0.5)).repeat(sizes) * counts
+            np.add.at(scores, rows, gains / (counts + K1 * (1 - B) + K1 * B / corpus.mean_length * lengths.take(rows)))
         return scores

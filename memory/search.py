@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from matlore.memory.embedding import Vectors
 from matlore.memory.field import SECONDS_A_DAY
-from matlore.memory.graph import ENTITY_TYPES, GraphStore, Links, entity_node, entity_type, followed, spread
+from matlore.memory.graph import ENTITY_TYPES, KINDS, GraphStore, Links, entity_node, entity_type, followed, spread
 from matlore.memory.index import ABOUT_WEIGHT, ARCHIVE, Index
 from matlore.memory.policy import WEIGHTS
 from matlore.memory.postings import Rows
@@ -28,6 +28,8 @@ TIER_STANDING = np.array([0.5, 1, 0])
 MATCHES = 4  # How many of the signals come before those that scale.
 MATCH_SHARES = np.array([*WEIGHTS.values()][:MATCHES]) / sum([*WEIGHTS.values()][:MATCHES])
 HEAT_POWER = 4  # So that the best matches alone warm their neighbours.
+# Having held on a family must not outweigh naming the very element or parameter that is asked for.
+FROM_ENTITY = np.array([0.25 if kind == "procedural" else 1 for kind in KINDS])
 EXCLUSIVE = 3  # How many of the types of entity rule each other out: engine, family and element.
 
 
@@ -80,7 +82,8 @@ def _entity_heat(entities: list[str], links: Links, count: int) -> NDArray[np.fl
     to_entity = np.flatnonzero(links.target < 0)
     source, target = links.source.take(to_entity), links.target.take(to_entity)
     is_wanted = wanted.take(wanted.searchsorted(target), mode="clip") == target
-    heat = np.bincount(source, links.weight.take(to_entity) * is_wanted, count)
+    weight = links.weight.take(to_entity) * FROM_ENTITY.take(links.kind.take(to_entity))
+    heat = np.bincount(source, weight * is_wanted, count)
     place, shape = source * len(ENTITY_TYPES) + entity_type(target), (count, len(ENTITY_TYPES))
     named, met = (np.bincount(place, which, shape[0] * shape[1]).reshape(shape) for which in (None, is_wanted))
     is_asked = np.bincount(entity_type(wanted[:-1]), minlength=len(ENTITY_TYPES))[:EXCLUSIVE] > 0
@@ -95,7 +98,7 @@ def signals(sources: Sources, query: Query, asked: Reading, vector: Vectors | No
     entities = [] if "entities" in off else asked.entities
     hidden = index.archive[: 0 if query.archive else None]
     terms = [] if "words" in off else asked.terms + entities
-    bm25 = index.postings.scores(terms, index.lengths[: len(index.ids)], index.live_count, index.mean_length)
+    bm25 = index.postings.scores(terms, index.lengths, index.corpus)
     bm25[hidden] = 0
     if (rarity := None if "crowding" in off else index.rarity) is not None:
         bm25 *= rarity

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from matlore.memory.policy import WEIGHTS
-from matlore.memory.postings import K1, B, Postings
+from matlore.memory.postings import K1, B, Corpus, Postings
 from matlore.memory.query import Query, gist
 from matlore.memory.reading import read
 from matlore.memory.vectors import highest
@@ -49,6 +49,21 @@ def test_a_record_that_has_held_outranks_its_twin_that_has_not(memory):
     failed, held = (memory.rule("start with ecutwfc=80") for _ in range(2))
     memory.run({failed: False, held: True})
     assert memory.found("ecutwfc")[:2] == [held, failed]
+
+
+def test_the_episodes_of_a_lessons_runs_do_not_crowd_it(dense_memory):
+    def match():
+        hit = dense_memory.store.search(Query("copper cutoff", limit=1))[0]
+        return hit.record.id, dense_memory.index().rarity[0], hit.signals["words"]
+
+    rule = dense_memory.rule("In a run of Cu:fcc, raise ecutwfc")
+    dense_memory.rule("In a run of Ag:fcc, raise the cutoff")
+    before = match()
+    for _ in range(20):
+        dense_memory.run({})
+    assert match() == before
+    assert before[0] == rule
+    assert dense_memory.index().rarity[-1] < 0.8
 
 
 def test_the_newer_of_two_like_notes_comes_first(memory):
@@ -113,7 +128,7 @@ def test_the_word_index_scores_as_the_formula_of_bm25(documents, query):
         rarity = {t: math.log(1 + (len(documents) - holders[t] + 0.5) / (holders[t] + 0.5)) for t in query}
         return sum(rarity[t] * counts[t] / (counts[t] + K1 * (1 - B + B * len(terms) / lengths.mean())) for t in query)
 
-    found = postings.scores(query, lengths, len(documents), lengths.mean())
+    found = postings.scores(query, lengths, Corpus(lengths > 0, lengths))
     assert found == pytest.approx([score(terms) for terms in documents], rel=1e-4)
 
 
