@@ -79,7 +79,7 @@ def dry_result(method: Method, request: Request, recall: Recall, plan: Plan) -> 
             "fingerprint": _fingerprint(method, request, plan.settings),
             "history": [AttemptSummary(number=1, changes=list(plan.changes), diagnoses=[], jobs=[])],
             "warnings": ["This is a dry run: nothing was run or stored.", *plan.proposals, *earlier_failures],
-            "notes": _more_facts(recall),
+            "notes": recall.outvoted + _more_facts(recall),
             **_from_memory(recall, plan),
             **recall.shown,
         }
@@ -134,7 +134,7 @@ def conclude(method: Method, trace: Trace, so_far: Result, folder: Path) -> Resu
             "values": outcome.values,
             "attempts": last.plan.number,
             "warnings": [*_reasons(method, trace), *first.proposals, *caveats, *isolation],
-            "notes": outcome.notes + _more_facts(trace.recall),
+            "notes": outcome.notes + trace.recall.outvoted + _more_facts(trace.recall),
             "checks": outcome.checks,
             "history": summarise(trace.attempts),
             "settings": last.plan.settings,

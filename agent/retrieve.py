@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from matlore.agent.lab import Lab
 from matlore.agent.request import Method, Request
 from matlore.agent.result import LabFact
+from matlore.agent.votes import outvoted
 from matlore.memory.entities import ELEMENT_OF
 from matlore.memory.notes import notes_bearing_on
 from matlore.memory.policy import FULL_DEPTH
@@ -21,6 +22,7 @@ FACTS_SHOWN = 50
 class Recall:
     case: Case
     guardrails: list[Guardrail]
+    outvoted: list[str]  # Guardrails in scope that most like crystals have done without, in words.
     evidence: list[Evidence]
     skill: Skill | None
     earlier: Fact | None  # The last result for this very material.
@@ -71,9 +73,8 @@ def retrieve(lab: Lab, method: Method, request: Request) -> Recall:
     notes = notes_bearing_on(lab.memory, case, method.task.goal, method.parameters)
     # By exact scope, never by similarity, so that none is missed.
     with lab.memory.reading() as (view, index, _):
-        results = [
-            fact for fact in view.facts("result", case.engine) if fact.scope.covers(case) and "starts" not in off
-        ]
+        every_result = view.facts("result", case.engine)
+        results = [fact for fact in every_result if fact.scope.covers(case) and "starts" not in off]
         earlier = next((fact for fact in results if fact.finding and fact.finding.pinned_model == own_physics), None)
         if earlier and earlier.finding:
             case = case.model_copy(update={"metallic": earlier.finding.case.metallic})
@@ -91,9 +92,12 @@ def retrieve(lab: Lab, method: Method, request: Request) -> Recall:
         read = fitting(hits, FULL_DEPTH if "depth" in off else index.policy.depth, lab.settings.retrieval_tokens)
         weights = weights_in_use(index, off)
     in_scope: list[Record] = [*guardrails, *proofs, *warnings, *(one for one in (earlier, skill, protocol) if one)]
+    findings = [fact.finding for fact in every_result if fact.finding]
+    against = {r.id: outvoted(r, method.parameters.get(r.change.parameter), case, findings) for r in guardrails}
     return Recall(
         case=case,
-        guardrails=guardrails,
+        guardrails=[rule for rule in guardrails if not against[rule.id]],
+        outvoted=[] if earlier else [reason for reason in against.values() if reason],
         evidence=[fact.proof.model_copy(update={"record": fact.id}) for fact in proofs if fact.proof],
         skill=skill,
         earlier=earlier,

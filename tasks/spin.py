@@ -14,6 +14,8 @@ from matlore.tasks.series import Series
 
 # A starting moment that dies leaves less than this on each atom that could carry one.
 NO_MOMENT_BOHR = 0.05
+# A smaller moment that gains no energy is a nearly magnetic metal's, and no sign of moments that could order otherwise.
+LOCAL_MOMENT_BOHR = 0.5
 # Orders closer than this are not told apart by converged DFT, so the present one stays.
 SAME_ENERGY_EV_PER_ATOM = 0.001
 # More than the pilot mesh gets a difference between two orders wrong by.
@@ -86,7 +88,8 @@ def _compare(series: Series, point: Point, curve: Curve) -> Evidence | None:
         return None
     kept = "ferromagnetic" if series.is_polarised else "non-magnetic"
     summary = f"{kept} is lower by {-1000 * gain:.0f} meV an atom" if gain < 0 else "they agree within 1 meV an atom"
-    return _evidence(series, summary, keeps_moment=True)
+    is_local = polarised.absolute_moment_bohr / _carriers(series) > LOCAL_MOMENT_BOHR
+    return _evidence(series, summary, keeps_moment=series.is_polarised or is_local)
 
 
 def settle(series: Series, points: Sequence[Point], curve: Curve) -> None:

@@ -22,6 +22,8 @@ from matlore.records import Parameters, Theory
 from matlore.settings import Settings
 
 VERSION = "3.10.1"  # Keywords and logs differ between versions. This is the one that is tested.
+# Fourier transforms are three quarters of a job, and on Intel's processors MKL's take half the time of FFTW's.
+MKL = "mkl>=2024"
 # From the published Delta benchmark tables for SG15.
 WEAK_SG15_FILES = {
     "Fe": "SG15's iron is known to come out about 0.3% too large and 9-13% too soft; no convergence removes that.",
@@ -50,6 +52,7 @@ class Abacus:
         )
         self._settings = settings
         self._prefix = settings.engines / f"abacus-{VERSION}"
+        self._mkl = settings.engines / "mkl"
         self._sg15 = settings.engines / "sg15"
         self._own_program = settings.abacus_program or shutil.which("abacus")
         self._files: dict[str, Pseudopotential] = {}
@@ -63,13 +66,15 @@ class Abacus:
         return not (self._settings.pseudo_dir or is_complete(self._sg15))
 
     def missing(self) -> list[str]:
-        program = [f"ABACUS {VERSION} from conda-forge (2 GB)"] * self._lacks_program
+        program = [f"ABACUS {VERSION} from conda-forge (up to 3 GB)"] * self._lacks_program
         return program + ["the SG15 pseudopotentials (CC BY-SA 4.0)"] * self._lacks_pseudopotentials
 
     def install(self) -> None:
         self._settings.engines.mkdir(parents=True, exist_ok=True)
         with FileLock(self._settings.engines / "abacus.lock"):
             if self._lacks_program:
+                if "GenuineIntel" in Path("/proc/cpuinfo").read_text():
+                    install_from_conda_forge(MKL, self._mkl)
                 install_from_conda_forge(f"abacus=={VERSION}", self._prefix)
             if self._lacks_pseudopotentials:
                 otherwise = "Try again, or point MATLORE_PSEUDO_DIR at a folder of norm-conserving UPF files."
@@ -98,6 +103,10 @@ class Abacus:
     @cached_property
     def _bare_job(self) -> Job:
         """The program with what it needs to start, and no more of the user's files."""
+        if not self._own_program and is_complete(self._mkl):
+            faster = {"LD_PRELOAD": "libmkl_rt.so", "MKL_THREADING_LAYER": "SEQUENTIAL"}
+            environment = faster | {"LD_LIBRARY_PATH": str(self._mkl / "lib")}  # LD_PRELOAD takes no path with a space.
+            return Job(command=(str(self._program),), environment=environment, mounts=(self._prefix, self._mkl))
         if (self._program.parents[1] / "conda-meta").is_dir():
             return Job(command=(str(self._program),), mounts=(self._program.parents[1],))
         linked = subprocess.run(["ldd", self._program], capture_output=True, text=True).stdout

@@ -1,5 +1,6 @@
 """Writes INPUT, STRU and KPT."""
 
+import math
 from collections.abc import Iterable, Mapping
 
 import numpy as np
@@ -13,6 +14,8 @@ BOHR_PER_ANGSTROM = 1 / 0.5291770  # ABACUS's own constant, so that lengths go i
 SINGLE_POINT = {"calculation": "scf", "basis_type": "pw", "cal_force": 1, "cal_stress": 1, "pseudo_dir": "./"}
 # Used by the recipe. kspacing in INPUT would let the mesh jump from one volume to the next.
 NOT_FOR_INPUT = ("kspacing", "kpts", "relax_nmax")
+# ABACUS's own ten empty bands double the time of a small cell. An occupied top band is diagnosed, and repaired.
+EMPTY_BANDS, EMPTY_SHARE = 3, 0.2
 
 
 def written_order(atoms: Atoms) -> list[int]:
@@ -37,9 +40,20 @@ def _structure(atoms: Atoms) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _bands(calculation: Calculation, pseudopotentials: Mapping[str, Pseudopotential]) -> dict[str, int]:
+    """Left to ABACUS where the user has changed the electrons, or no band is empty."""
+    atoms, settings = calculation.atoms, calculation.settings
+    if settings.keys() & {"nelec", "nelec_delta", "nupdown", "nbands_mul"} or settings["smearing_method"] == "fixed":
+        return {}
+    electrons = sum(pseudopotentials[symbol].valence for symbol in atoms.symbols)
+    filled = math.ceil((electrons + abs(atoms.get_initial_magnetic_moments().sum())) / 2)
+    return {"nbands": filled + max(EMPTY_BANDS, math.ceil(EMPTY_SHARE * filled))}
+
+
 def input_files(calculation: Calculation, pseudopotentials: Mapping[str, Pseudopotential]) -> dict[str, str]:
     """The pseudopotentials are among them, so that a job's folder can be rerun anywhere."""
-    keywords = {name: value for name, value in sorted(calculation.settings.items()) if name not in NOT_FOR_INPUT}
+    settings = _bands(calculation, pseudopotentials) | calculation.settings
+    keywords = {name: value for name, value in sorted(settings.items()) if name not in NOT_FOR_INPUT}
     return {
         "INPUT": "INPUT_PARAMETERS\n" + "".join(f"{k:<20} {v}\n" for k, v in (SINGLE_POINT | keywords).items()),
         "STRU": _structure(calculation.atoms),
