@@ -35,7 +35,7 @@ def explain(method: Method, diagnosis: Diagnosis) -> str:
 def _by_precedent(lab: Lab, method: Method, symptom: Symptom, family: str) -> list[Remedy]:
     """Remedies that have cured this symptom go first, and those that have failed to go last."""
     standing: dict[str, float] = {}
-    if len(symptom.remedies) > 1:
+    if len(symptom.remedies) > 1 and "guardrails" not in lab.memory.off:
         query = Query(f"{symptom.name}: {symptom.cause}", method.engine.name, family, PRECEDENTS, archive=False)
         for hit in lab.memory.search(query):
             record = hit.record

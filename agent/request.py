@@ -1,7 +1,7 @@
 """A calculation as it was asked for, checked before anything runs."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 from ase import Atoms
@@ -9,14 +9,20 @@ from ase import Atoms
 from matlore.agent.lab import Lab
 from matlore.engines.contract import Engine
 from matlore.engines.parameters import Parameter
+from matlore.engines.registry import open_engine
 from matlore.engines.symptoms import Symptom
 from matlore.errors import MatloreError, nearest
 from matlore.records import Frozen, Parameters, Theory, Value
+from matlore.settings import Settings
 from matlore.tasks.contract import Task
 from matlore.tasks.material import Material
+from matlore.tasks.registry import open_task
 from matlore.tasks.structures import load_material
 
 GivenStructure = str | os.PathLike[str] | Atoms
+# Is told what would be downloaded, and raises `MatloreError` to refuse.
+Consent = Callable[[str], None]
+MAX_STRUCTURES = 10_000
 
 
 class Request(Frozen):
@@ -67,7 +73,39 @@ class Method:
         return pins
 
 
-def load_structures(structures: list[GivenStructure]) -> list[tuple[str, Material]]:
+def consent_if(yes: bool) -> Consent:
+    def consent(downloads: str) -> None:
+        if not yes:
+            raise MatloreError(f"This needs {downloads}. Pass yes=True to download, or run `matlore install` first.")
+
+    return consent
+
+
+def ensure_installed(engine: Engine, consent: Consent) -> None:
+    if missing := engine.missing():
+        consent(" and ".join(missing))
+        engine.install()
+
+
+def prepare(
+    settings: Settings,
+    task: str,
+    structures: Sequence[GivenStructure],
+    pins: Mapping[str, Value],
+    protocol: str | None,
+    consent: Consent,
+) -> tuple[Lab, Method, list[Request]]:
+    """Refuses bad input before anything is downloaded or stored."""
+    method = Method(open_task(task), open_engine(settings.engine, settings))
+    parsed, materials = method.parse_pins(pins), load_structures(structures)
+    ensure_installed(method.engine, consent)
+    lab = Lab(settings)
+    return lab, method, [make_request(lab, method, label, material, parsed, protocol) for label, material in materials]
+
+
+def load_structures(structures: Sequence[GivenStructure]) -> list[tuple[str, Material]]:
+    if len(structures) > MAX_STRUCTURES:
+        raise MatloreError(f"One command takes at most {MAX_STRUCTURES} structures. Split the list.")
     if not structures:
         raise MatloreError("No structure was given. Add one, such as Cu, GaAs:zincblende or a file.")
     materials = [load_material(given) for given in structures]

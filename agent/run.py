@@ -33,8 +33,10 @@ class Run:
         self.attempts: list[Attempt] = []
         self.verdict = Verdict(None)
         self._started = time.monotonic()
-        self._result = Result.model_validate(lab.runs.result(run_id)).model_copy(
-            update={"status": "running", "flow_run_id": flow_run_id, "folder": str(self.folder)}
+        queued = Result.model_validate(lab.runs.result(run_id))
+        # A submitted run keeps the id that its user was given, of the flow run above this one.
+        self._result = queued.model_copy(
+            update={"status": "running", "flow_run_id": queued.flow_run_id or flow_run_id, "folder": str(self.folder)}
         )
 
     def _so_far(self) -> Result:

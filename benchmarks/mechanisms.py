@@ -48,7 +48,7 @@ class Recording:
 
         settings = Settings(home=self.folder)
         with closing(open_sandbox(choose_sandbox(settings), settings, new_id("run"))) as sandbox:
-            Cores(settings, sandbox, threading.Event()).run(list(new.values()), keep)
+            Cores(settings.home, settings.cores, sandbox, threading.Event()).run(list(new.values()), keep)
 
     def run(self, jobs: Sequence[tuple[Job, Path]], on_end: Callable[[Job, Exit], None]) -> None:
         if new := {job.name: (job, at) for job, at in jobs if not (self.folder / f"{job.name}.json").exists()}:
@@ -61,7 +61,7 @@ class Recording:
 def calculate(lab: Lab, crystal: str, recording: Recording) -> Result:
     method = Method(replace(EOS, plot=lambda *_: None), open_engine("abacus", lab.settings))
     request, run_id = make_request(lab, method, crystal, load_material(crystal), {}, None), new_id("run")
-    lab.runs.submit(request.model_dump(mode="json"), blank_result(request, run_id, None).model_dump(mode="json"))
+    lab.runs.submit([(request.model_dump(mode="json"), blank_result(request, run_id, None).model_dump(mode="json"))])
     run = Run(lab, method, run_id, None, recording.run, lambda _: None)
     run.retrieve()
     while not run.verdict.status:

@@ -49,6 +49,7 @@ class Settings(BaseSettings):
     job_disk_mb: PositiveInt = 10_000
     job_output_mb: PositiveInt = 100
 
+    starter_memory: bool = True
     embedding_model: str = "fastembed/Xenova/all-MiniLM-L6-v2"
     qdrant_url: SecretStr | None = None
     qdrant_api_key: SecretStr | None = None

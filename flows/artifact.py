@@ -1,8 +1,10 @@
-"""A result as Markdown, for Prefect's UI."""
+"""A result or an evaluation as Markdown, for Prefect's UI."""
 
 import re
 
 from matlore.agent.result import Result
+from matlore.evaluation.presentation import ARM_NAMES, HEAD_START, cases_table, rounds_table
+from matlore.evaluation.rounds import Report
 
 
 def _text(value: object) -> str:
@@ -30,3 +32,18 @@ def markdown(result: Result) -> str:
         f"\nInputs and outputs: `matlore runs {result.run_id}`",
     ]
     return "\n".join(lines)
+
+
+def evaluation_markdown(report: Report) -> str:
+    design = report.design
+    start = "an empty memory" if design.start is None else f"the lab's memory at event {design.start}"
+    lines = [
+        f"# {_text(design.suite.name)} on {design.engine}",
+        f"\nEvaluation {report.evaluation}, from {start}.\n",
+        *(f"- {_text(sentence)}" for sentence in report.regression),
+        *_table(*rounds_table(report.rounds)),
+        *[f"\n{HEAD_START}"] * ("fixed" in design.arms),
+    ]
+    for done in report.rounds:
+        lines += [f"\n## Round {done.round}, {ARM_NAMES[done.arm]}", *_table(*cases_table(done))]
+    return "\n".join([*lines, f"\n{_text(design.suite.source)}"])

@@ -72,7 +72,7 @@ class Queue:
 def _heartbeat(lab: Lab, run_ids: Sequence[str]) -> None:
     lab.runs.renew(run_ids)
     with contextlib.suppress(FileNotFoundError):
-        os.utime(state_file(lab.settings.home))
+        os.utime(state_file(lab.host))
     importlib.import_module("matplotlib.figure")  # Now, while jobs are running, and not when the plot is due.
 
 
@@ -85,18 +85,37 @@ def run_batch(
     with ThreadPoolExecutor(1) as beside:
         sandbox = beside.submit(choose_sandbox, lab.settings)
         with connected(lab.settings):
-            return _run_all(lab, method, {new_id("run"): request for request in given}, sandbox.result(), on_progress)
+            return run_connected(lab, method, given, sandbox.result(), on_progress)
 
 
-def _run_all(
-    lab: Lab, method: Method, requests: dict[str, Request], sandbox: SandboxName, on_progress: Callable[[Result], None]
+def run_connected(
+    lab: Lab,
+    method: Method,
+    given: Sequence[Request],
+    sandbox: SandboxName,
+    on_progress: Callable[[Result], None],
+    prefix: str = "",
 ) -> list[Result]:
+    requests = {new_id("run"): request for request in given}
+    lab.runs.submit(
+        [(r.model_dump(mode="json"), blank_result(r, i, sandbox).model_dump(mode="json")) for i, r in requests.items()]
+    )
+    return run_stored(lab, method, requests, sandbox, on_progress, prefix)
+
+
+def run_stored(
+    lab: Lab,
+    method: Method,
+    requests: dict[str, Request],
+    sandbox: SandboxName,
+    on_progress: Callable[[Result], None],
+    prefix: str = "",
+) -> list[Result]:
+    """`prefix` starts the name of each flow run."""
     from matlore.flows.calculation import WORKPLACE, Workplace, calculation
 
     cancelled = threading.Event()
     WORKPLACE.set(Workplace(lab, method, sandbox, cancelled, on_progress))
-    for run_id, request in requests.items():
-        lab.runs.submit(request.model_dump(mode="json"), blank_result(request, run_id, sandbox).model_dump(mode="json"))
     run_ids, queue = list(requests), Queue(lab, requests)
     running: dict[str, Future[None]] = {}
     ended: dict[str, Result] = {}
@@ -115,7 +134,7 @@ def _run_all(
         while len(results) < len(run_ids):
             while len(running) < width and (next_id := queue.take(running)):
                 request = requests[next_id]
-                title = f"{request.task} {request.material.name} on {request.engine}"
+                title = f"{prefix}{request.task} {request.material.name} on {request.engine}"
                 running[next_id] = pool.submit(copy_context().run, calculation, next_id, title)
             wait(running.values(), HEARTBEAT_SECONDS, FIRST_COMPLETED)
             _heartbeat(lab, run_ids[len(results) :])

@@ -51,7 +51,7 @@ def step(name: str, label: str, work: Callable[[], T]) -> T:
 def calculation(run_id: str, title: str) -> None:
     place = WORKPLACE.get()
     with closing(open_sandbox(place.sandbox, place.lab.settings, run_id)) as sandbox:
-        cores = Cores(place.lab.settings, sandbox, place.cancelled)
+        cores = Cores(place.lab.host, place.lab.settings.cores, sandbox, place.cancelled)
         run = Run(place.lab, place.method, run_id, flow_run.id, cores.run, place.on_progress)
         step("retrieve", "retrieve what the lab knows", run.retrieve)
         while not run.verdict.status:

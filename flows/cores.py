@@ -10,17 +10,16 @@ from filelock import FileLock, Timeout
 from matlore.errors import Cancelled
 from matlore.job import Exit, Job
 from matlore.sandbox.contract import Handle, Sandbox
-from matlore.settings import Settings
 
 POLL_SECONDS = 0.02
 
 
 class Cores:
-    def __init__(self, settings: Settings, sandbox: Sandbox, cancelled: threading.Event) -> None:
+    def __init__(self, home: Path, count: int, sandbox: Sandbox, cancelled: threading.Event) -> None:
         self._sandbox, self._cancelled = sandbox, cancelled
-        (settings.home / "cores").mkdir(exist_ok=True)
+        (home / "cores").mkdir(exist_ok=True)
         # The kernel frees a file lock when its holder dies, so a crash never leaks a core.
-        self._locks = [FileLock(settings.home / "cores" / f"{core}.lock") for core in range(settings.cores)]
+        self._locks = [FileLock(home / "cores" / f"{core}.lock") for core in range(count)]
 
     def _take_core(self) -> FileLock | None:
         for lock in self._locks:

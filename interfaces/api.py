@@ -23,7 +23,6 @@ __all__ = ["MatloreError", "Memory", "run"]
 
 MAX_FACT_CHARACTERS = 20_000
 MAX_QUERY_CHARACTERS = 5_000_000
-MAX_STRUCTURES = 10_000
 
 
 def run(
@@ -42,13 +41,10 @@ def run(
     Bad input raises `MatloreError` before anything runs. A calculation that goes wrong does not raise:
     look at its `status` and `warnings`. `yes` consents to downloading the engine.
     """
-
-    def consent(downloads: str) -> None:
-        if not yes:
-            raise MatloreError(f"This needs {downloads}. Pass yes=True to download, or run `matlore install` first.")
+    from matlore.agent.request import consent_if
 
     settings = load_settings(home=home, engine=engine, sandbox=sandbox)
-    return run_with(settings, task, list(structures), set or {}, protocol, dry_run, consent, lambda _: None)
+    return run_with(settings, task, list(structures), set or {}, protocol, dry_run, consent_if(yes), lambda _: None)
 
 
 def run_with(
@@ -63,21 +59,11 @@ def run_with(
 ) -> list[Result]:
     from matlore.agent.conclusion import dry_result
     from matlore.agent.plan import first_plan
-    from matlore.agent.request import Method, load_structures, make_request
+    from matlore.agent.request import prepare
     from matlore.agent.retrieve import retrieve
-    from matlore.engines.registry import open_engine
     from matlore.flows.batch import run_batch
-    from matlore.tasks.registry import open_task
 
-    if len(structures) > MAX_STRUCTURES:
-        raise MatloreError(f"One command takes at most {MAX_STRUCTURES} structures. Split the list.")
-    method = Method(open_task(task), open_engine(settings.engine, settings))
-    parsed, materials = method.parse_pins(pins), load_structures(structures)
-    if missing := method.engine.missing():
-        consent(" and ".join(missing))
-        method.engine.install()
-    lab = Lab(settings)
-    requests = [make_request(lab, method, label, material, parsed, protocol) for label, material in materials]
+    lab, method, requests = prepare(settings, task, structures, pins, protocol, consent)
     if not dry_run:
         return run_batch(lab, method, requests, on_progress)
     results = []

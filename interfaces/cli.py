@@ -4,14 +4,13 @@ import atexit
 import gc
 import signal
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from matlore.errors import MatloreError
-from matlore.interfaces import audit_commands, memory_commands, upkeep_commands
-from matlore.interfaces.options import Json, Yes, emit, report
+from matlore.interfaces import audit_commands, eval_command, memory_commands, upkeep_commands
+from matlore.interfaces.options import Json, Yes, ask_consent, emit, report
 
 if TYPE_CHECKING:
     from matlore.agent.result import Result
@@ -26,6 +25,7 @@ app = typer.Typer(
 memory_commands.app.add_typer(audit_commands.app)
 memory_commands.app.add_typer(upkeep_commands.app)
 app.add_typer(memory_commands.app, name="memory")
+app.add_typer(eval_command.app)
 
 
 def _parse_pins(given: list[str]) -> dict[str, str]:
@@ -64,11 +64,6 @@ def run(
 
     settings = load_settings(engine=engine, sandbox=sandbox and sandbox.lower())
 
-    def consent(downloads: str) -> None:
-        question = f"This needs {downloads}."
-        if not (yes or (sys.stdin.isatty() and typer.confirm(f"{question} Download now?", default=True, err=True))):
-            raise MatloreError(f"{question} Add --yes to download, or run `matlore install {settings.engine}`.")
-
     def show(result: "Result") -> None:
         if as_json:
             emit(result.model_dump(mode="json"))
@@ -77,7 +72,14 @@ def run(
 
     with display.Progress(show) as progress:
         results = run_with(
-            settings, task, list(structures or []), _parse_pins(pins or []), protocol, dry_run, consent, progress
+            settings,
+            task,
+            list(structures or []),
+            _parse_pins(pins or []),
+            protocol,
+            dry_run,
+            ask_consent(yes),
+            progress,
         )
     raise typer.Exit(any(result.status != "ok" and not result.dry_run for result in results))
 
@@ -162,32 +164,6 @@ def stop(as_json: Json = False) -> None:
     stopped = stop_server(lab.settings.home)
     sentence = "Stopped the Prefect server." if stopped else "No Prefect server of matlore's was running."
     report(as_json, {"stopped": stopped}, sentence)
-
-
-@app.command("eval")
-def evaluate(
-    suite: Annotated[str, typer.Argument(metavar="SUITE", help="locomo")],
-    data: Annotated[Path | None, typer.Option(metavar="PATH", help="The conversations, as JSON.")] = None,
-    only: Annotated[str | None, typer.Option(metavar="A,B", help="Only these configurations.")] = None,
-    yes: Yes = False,
-    as_json: Json = False,
-) -> None:
-    """Measure the memory on a suite. The lab's own memory is not touched."""
-    from matlore.evaluation import locomo
-    from matlore.interfaces import display
-    from matlore.settings import load_settings
-
-    if suite.lower() != "locomo":
-        raise MatloreError(f"There is no suite {suite!r}. The one suite is locomo.")
-    if not data:
-        raise MatloreError(f"LoCoMo's data does not ship with matlore. {locomo.ADVICE}")
-    recalls = locomo.evaluate(data, load_settings(), only, display.err.print)
-    if as_json:
-        for recall in recalls:
-            emit(recall.model_dump())
-    else:
-        rows = [(recall.configuration, f"{recall.recall_at_10:.3f}", recall.questions) for recall in recalls]
-        display.table(rows, ["configuration", "recall@10", "questions"])
 
 
 def main() -> None:

@@ -101,6 +101,12 @@ def show_result(result: Result, record: Callable[[str], Record], *, in_full: boo
     out.print()
 
 
+def announce(result: Result) -> None:
+    """One line of progress for a run that has ended."""
+    cost = f", {_count(result.attempts, 'attempt')}, {result.cpu_seconds:.0f} CPU s"
+    err.print(_plain(f"{result.structure}: "), _status(result), cost, sep="", soft_wrap=True)
+
+
 def show_runs(results: Sequence[Result]) -> None:
     rows = [
         (

@@ -6,13 +6,14 @@ from typing import Any
 
 from matlore.errors import MatloreError, nearest
 from matlore.memory.contradictions import settle
-from matlore.memory.events import Edge, Event, is_entity
+from matlore.memory.events import Edge, Event, apply, is_entity
 from matlore.memory.ledger import Transaction, View
 from matlore.memory.notes import flag_rivals
 from matlore.memory.reading import read_record
 from matlore.memory.records import RECORD, Episode, Fact, Record, Skill
 
 ENTITIES_CORRECTED = 2
+EVENTS_AT_ONCE = 4000
 
 
 def _override(ledger: Transaction, record: Record, reason: str) -> None:
@@ -104,7 +105,7 @@ def snapshot(ledger: Transaction, name: str | None, author: str) -> str:
     return name
 
 
-def _position(view: View, point: str) -> int:
+def position(view: View, point: str) -> int:
     """Of a snapshot's name, or of an event's number."""
     known = snapshots(view)
     if point in known:
@@ -112,6 +113,13 @@ def _position(view: View, point: str) -> int:
     if re.fullmatch(r"[0-9]{1,18}", point) and int(point) <= view.last_event():
         return int(point)
     raise MatloreError(f"There is no snapshot {point!r}.{nearest(point, known)} `matlore memory status` lists them.")
+
+
+def copy_history(source: View, target: View, until: int) -> None:
+    """Replays the source's events up to that one into an empty ledger. Given one that has them, it does nothing."""
+    while (reached := target.last_event()) < until:
+        for event in source.events_after(reached, min(until - reached, EVENTS_AT_ONCE)):
+            apply(target.connection, event)
 
 
 @dataclass(frozen=True)
@@ -135,7 +143,7 @@ def _content(event: Event | None) -> dict[str, Any] | None:
 
 def diff(view: View, start: str, end: str | None = None) -> list[Difference]:
     """From one point to another, or to the present."""
-    points = _position(view, start), view.last_event() if end is None else _position(view, end)
+    points = position(view, start), view.last_event() if end is None else position(view, end)
     between = view.events_after(min(points), max(points) - min(points))
     latest = {event.subject: event for event in between if event.subject}
     found = []
@@ -154,7 +162,7 @@ def rollback(ledger: Transaction, point: str, author: str) -> tuple[list[Differe
     if not changes:
         return [], None
     undo, reason = snapshot(ledger, None, author), f"rolled back to {point} by {author}"
-    ledger.append("rollback", None, reason, {"to": _position(ledger, point)})
+    ledger.append("rollback", None, reason, {"to": position(ledger, point)})
     for change in changes:
         if change.kind == "record":
             fields = dict(RECORD.validate_python(change.before)) if change.before else {"status": "retired"}

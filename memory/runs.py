@@ -10,6 +10,7 @@ from matlore.errors import MatloreError
 from matlore.memory.database import Database, runs
 
 LEASE_SECONDS = 60
+NO_LEASE = 1e18
 LIVE = ("queued", "running")
 Document = dict[str, Any]
 
@@ -18,12 +19,13 @@ class RunStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def submit(self, request: Document, result: Document) -> None:
-        row = {"id": result["run_id"], "status": result["status"], "request": request, "result": result}
+    def submit(self, given: Sequence[tuple[Document, Document]], *, leased: bool = True) -> None:
+        """Requests with their first results. One that waits in Prefect's queue has no process to hold a lease."""
         with self._database.writing() as connection:
-            connection.execute(
-                runs.insert().values(submitted=time.time(), lease_until=time.time() + LEASE_SECONDS, **row)
-            )
+            for request, result in given:
+                row = {"id": result["run_id"], "status": result["status"], "request": request, "result": result}
+                until = time.time() + LEASE_SECONDS if leased else NO_LEASE
+                connection.execute(runs.insert().values(submitted=time.time(), lease_until=until, **row))
 
     def save(self, result: Document, within: sql.Connection | None = None) -> None:
         statement = runs.update().filter_by(id=result["run_id"]).values(status=result["status"], result=result)
@@ -64,6 +66,9 @@ class RunStore:
 
     def live(self) -> list[Document]:
         return self._select(runs.c.result, runs.c.status.in_(LIVE), runs.c.lease_until >= time.time())
+
+    def unclaimed(self) -> list[Document]:
+        return self._select(runs.c.result, runs.c.status.in_(LIVE), runs.c.lease_until == NO_LEASE)
 
     def expired(self) -> list[Document]:
         return self._select(runs.c.result, runs.c.status.in_(LIVE), runs.c.lease_until < time.time())

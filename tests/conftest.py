@@ -22,6 +22,7 @@ SHARED = Path(__file__).parents[2] / "shared"
 for name in list(os.environ):
     if name.startswith(("MATLORE_", "PREFECT_")) and name not in ("MATLORE_ENGINES", "MATLORE_ABACUS_PROGRAM"):
         del os.environ[name]
+os.environ["MATLORE_STARTER_MEMORY"] = "false"
 
 
 @pytest.fixture(scope="session")

@@ -29,7 +29,9 @@ class ModelLab:
         self.engine.asked.clear()
         request = make_request(lab, method, structure, load_material(structure), method.parse_pins(pins), protocol)
         run_id = new_id("run")
-        lab.runs.submit(request.model_dump(mode="json"), blank_result(request, run_id, None).model_dump(mode="json"))
+        lab.runs.submit(
+            [(request.model_dump(mode="json"), blank_result(request, run_id, None).model_dump(mode="json"))]
+        )
 
         def run_jobs(jobs, on_end):
             for job, _ in jobs:

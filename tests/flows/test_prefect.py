@@ -57,7 +57,7 @@ def test_an_idle_server_stops_by_itself(matlore, home):
 
 def test_a_run_whose_process_died_is_reclaimed_by_the_next_command(matlore, monkeypatch):
     lab = Lab(Settings())
-    lab.runs.submit({}, {"run_id": "r-live", "status": "running", "sandbox": "process"})
+    lab.runs.submit([({}, {"run_id": "r-live", "status": "running", "sandbox": "process"})])
     monkeypatch.setattr("matlore.memory.runs.LEASE_SECONDS", -1)
-    lab.runs.submit({}, {"run_id": "r-dead", "status": "running", "sandbox": "process"})
+    lab.runs.submit([({}, {"run_id": "r-dead", "status": "running", "sandbox": "process"})])
     assert [run["status"] for run in matlore.json("runs")] == ["running", "failed"]

@@ -1,0 +1,43 @@
+"""The fixed protocol: one scan with set values, no test and no repair. It starts at the answer."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from matlore.evaluation.suite import Case
+from matlore.records import Diagnosis
+from matlore.tasks.contract import Brief, Calculate, Outcome
+from matlore.tasks.curve import fit_energies
+from matlore.tasks.eos import EOS
+from matlore.tasks.eos_report import report
+from matlore.tasks.material import Material
+from matlore.tasks.relaxation import interpolate
+from matlore.tasks.series import Series, volumes_of
+
+VOLUMES = np.linspace(0.94, 1.06, 5)
+
+
+def at_reference_size(material: Material, case: Case) -> Material:
+    """Unchanged where the reference is not a size."""
+    if case.value == "volume_per_atom":
+        scale = np.cbrt(abs(case.reference) / material.volume_per_atom)
+    elif case.value == "lattice_constant":
+        scale = abs(case.reference) / material.conventional_lengths(material.atoms())[0]
+    else:
+        return material
+    return material.model_copy(update={"cell": (np.array(material.cell) * scale).tolist()})
+
+
+def _fixed_scan(brief: Brief, calculate: Calculate) -> Outcome:
+    series = Series(brief, calculate, brief.material.volume_per_atom)
+    points = series.relaxed([series.relaxer.unstrained(series.volume * share) for share in VOLUMES])
+    energies = np.array([point.output.energy_ev for point in points]) / series.atom_count
+    if not (curve := fit_energies(volumes_of(points), energies)):
+        return Outcome(diagnoses=[Diagnosis(symptom="fit_is_poor", message="the energies have no minimum")])
+    report(series, points, curve, series.relaxer.atoms(interpolate([p.shape for p in points], curve.volume)), [])
+    series.outcome.values = {n: q.model_copy(update={"uncertainty": None}) for n, q in series.outcome.values.items()}
+    series.outcome.notes = ["This is the fixed protocol of an evaluation. Its convergence was not tested."]
+    return series.outcome
+
+
+FIXED_TASKS = {"eos": replace(EOS, recipe=_fixed_scan)}

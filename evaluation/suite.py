@@ -1,0 +1,108 @@
+"""A suite of cases with reference values, from a small TOML file."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+
+from matlore.errors import MatloreError, nearest
+from matlore.records import Frozen, Parameters
+
+SHIPPED = Path(__file__).parent
+MAX_BYTES, MAX_CASES = 2_000_000, 10_000
+ADVICE = "The manual's page on evaluation has an example."
+
+
+class Case(Frozen):
+    name: str = ""  # By default, the structure.
+    structure: str
+    set: Parameters = {}
+    reference: float = Field(allow_inf_nan=False)
+    experiment: float | None = Field(None, allow_inf_nan=False)
+    value: str | None = None  # These two, in place of the suite's.
+    tolerance: float | None = Field(None, gt=0, lt=1)
+    fixed: Parameters = {}  # Added to the suite's.
+
+
+class Suite(Frozen):
+    name: str
+    source: str = ""
+    task: str = "eos"
+    engine: str | None = None
+    value: str = "lattice_constant"
+    tolerance: float = Field(0.005, gt=0, lt=1)  # As a share of the reference.
+    fixed: Parameters = {}  # The settings of the fixed protocol.
+    cases: list[Case] = Field(min_length=1, max_length=MAX_CASES)
+
+    def only(self, names: Sequence[str]) -> "Suite":
+        """In the suite's own order."""
+        known = {label.lower(): case.name for case in self.cases for label in (case.structure, case.name)}
+        for name in (name for name in names if name.lower() not in known):
+            choices = [case.name for case in self.cases]
+            raise MatloreError(
+                f"{self.name} has no case {name!r}.{nearest(name, choices)} Choose from: {', '.join(choices[:40])}."
+            )
+        wanted = {known[name.lower()] for name in names}
+        return self.model_copy(update={"cases": [case for case in self.cases if case.name in wanted or not names]})
+
+
+def _path(given: str, home: Path) -> Path:
+    named = {path.stem.lower(): path for folder in (home / "suites", SHIPPED) for path in sorted(folder.glob("*.toml"))}
+    if given.lower() in named:
+        return named[given.lower()]
+    if re.search(r"[./\\]", given):
+        return Path(given).expanduser().absolute()
+    names = [*named, "locomo"]
+    raise MatloreError(
+        f"There is no suite {given!r}.{nearest(given, names)} Choose from {', '.join(names)}, or give a TOML file."
+    )
+
+
+def _lower_keys(content: object) -> object:
+    if isinstance(content, dict):
+        return {key.lower(): _lower_keys(value) for key, value in content.items()}
+    return [_lower_keys(item) for item in content] if isinstance(content, list) else content
+
+
+def _parse(path: Path) -> Suite:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise MatloreError(f"{path} is larger than {MAX_BYTES // 10**6} MB. Split it.")
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return Suite.model_validate(_lower_keys({"name": path.stem} | written))
+    except ValidationError as error:
+        # A misspelt key says more than the missing one that it was meant for.
+        fault = max(error.errors(), key=lambda fault: fault["type"] == "extra_forbidden")
+        place = " ".join(str(part + 1) if isinstance(part, int) else part for part in fault["loc"][:3])
+        cause = fault["msg"].lower()
+        if fault["type"] == "extra_forbidden":
+            cause = "there is no such key." + nearest(str(fault["loc"][-1]), Suite.model_fields | Case.model_fields)
+        raise MatloreError(f"In {path}, at {place}: {cause}{'.' * (cause[-1] not in '.?')} {ADVICE}") from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise MatloreError(f"Cannot read {path} as TOML: {getattr(error, 'strerror', error)}. {ADVICE}") from None
+
+
+def load_suite(given: str, home: Path) -> Suite:
+    """By the name of a shipped suite, of one in the home's `suites`, or by a path."""
+    suite = _parse(path := _path(given, home))
+    cases: dict[str, Case] = {}
+    for case in suite.cases:
+        name = (case.name or case.structure).strip()
+        if name.lower() in cases:
+            raise MatloreError(f"{path} has two cases called {name}. Give one of them a name of its own.")
+        if not case.reference or case.experiment == 0:
+            raise MatloreError(f"In {path}, {name} has a reference of 0, of which no share can be taken. Correct it.")
+        beside = path.parent / Path(case.structure[:4000]).expanduser()
+        is_file = bool(re.search(r"[./\\]|POSCAR|CONTCAR", case.structure))
+        cases[name.lower()] = case.model_copy(
+            update={
+                "name": name,
+                "structure": str(beside) if is_file else case.structure.strip(),
+                "value": (case.value or suite.value).strip().lower(),
+                "tolerance": case.tolerance or suite.tolerance,
+                "fixed": suite.fixed | case.fixed,
+            }
+        )
+    return suite.model_copy(update={"cases": list(cases.values())})
