@@ -5,6 +5,7 @@ from pathlib import Path
 from matlore.memory.database import Database
 from matlore.memory.ledger import Ledger
 from matlore.memory.runs import Document, RunStore
+from matlore.memory.starter import seed
 from matlore.memory.store import Store
 from matlore.settings import Settings
 
@@ -15,6 +16,8 @@ class Lab:
         database = Database(settings.home)
         self.settings, self.host = settings, host or settings.home
         self.ledger = Ledger(database)
+        if settings.starter_memory:
+            seed(self.ledger)
         self.memory = Store(self.ledger, settings)
         self.runs = RunStore(database)
 

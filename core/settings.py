@@ -1,6 +1,7 @@
 """Settings: from flags, then MATLORE_* variables, then config.toml in the home."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -23,6 +24,10 @@ Mechanism = Literal[Signal, InRuns, InConsolidation]
 
 def _listed(given: object) -> object:
     return given.lower().replace(",", " ").split() if isinstance(given, str) else given
+
+
+def _separated(given: object) -> object:
+    return [name.strip() for name in re.split("[,;]", given) if name.strip()] if isinstance(given, str) else given
 
 
 def _usable_cores() -> int:
@@ -61,6 +66,18 @@ class Settings(BaseSettings):
     max_attempts: PositiveInt = 12
     max_core_hours: PositiveFloat = 24
     server_idle_seconds: PositiveFloat = 1800
+    server_port: int = Field(0, ge=0, le=65535)  # 0: any free one.
+
+    deployment_name: str = Field("lab", pattern=r"^[\w.-]{1,60}$")
+    consolidation_schedule: str | int = "0 2 * * *"
+    evaluation_schedule: str | int = "0 3 * * 0"
+    evaluation_suite: str | None = None
+    evaluation_cases: Annotated[list[str], NoDecode, BeforeValidator(_separated)] = []
+    evaluation_rounds: int = Field(1, ge=1, le=100)
+
+    @property
+    def scheduled_suite(self) -> str:
+        return self.evaluation_suite or ("emt-metals" if self.engine.lower() == "emt" else "sol27lc")
 
     @property
     def limits(self) -> Limits:

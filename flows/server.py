@@ -71,7 +71,13 @@ def running_server(home: Path) -> Server | None:
 def _launch(settings: Settings) -> Server:
     folder = state_file(settings.home).parent
     with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind(("127.0.0.1", settings.server_port))
+        except OSError as error:
+            raise MatloreError(
+                f"Cannot use port {settings.server_port}: {error.strerror}. Choose another server_port."
+            ) from None
         port = probe.getsockname()[1]
     url, credentials = f"http://127.0.0.1:{port}", f"matlore:{secrets.token_urlsafe(24)}"
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")} | NO_TELEMETRY

@@ -49,15 +49,13 @@ def status(as_json: Json = False) -> None:
 
 @app.command()
 def consolidate(as_json: Json = False) -> None:
-    """Distil circuits, flag contradictions, fit the weights and archive what has faded."""
+    """Evolve the field, distil circuits, flag contradictions, fit weights and archive."""
     from matlore.flows.connection import connected
     from matlore.interfaces import display
 
-    lab = open_lab()
-    with connected(lab.settings):
-        from matlore.flows.consolidation import MEMORY, consolidation
+    with connected(open_lab().settings):
+        from matlore.flows.consolidation import consolidation
 
-        MEMORY.set(lab.memory)
         steps = consolidation()
     if as_json:
         for done in steps:
@@ -112,3 +110,16 @@ def couple(
     before, after = couple_memories(stores, sparse=sparse)
     line = {"memories": len(stores), "agreement_before": before, "agreement": after}
     report(as_json, line, f"The {len(stores)} fields agree to {after:.2%}, from {before:.2%}.")
+
+
+@app.command()
+def starter(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Its YAML files of the same names are replaced.")],
+    as_json: Json = False,
+) -> None:
+    """Write this memory's lessons, without any result's values, as the files that a new home starts with."""
+    from matlore.memory.starter import write_starter
+
+    with open_lab().ledger.view() as view:
+        counts = write_starter(view, folder.expanduser())
+    report(as_json, {"files": counts}, f"Wrote {sum(counts.values())} records to {folder}.")

@@ -40,6 +40,12 @@ def gain_per_token(episodes: Sequence[Episode]) -> list[float]:
     return list(gains / tokens.clip(min=1)) if gains.sum() >= FEWEST_GAINS else []
 
 
+def evolve_field(store: Store) -> Done:
+    """A search would do this itself, and take seconds longer."""
+    store.evolve()
+    return Done(step="field", detail="evolved to the present")
+
+
 def distil_circuits(store: Store) -> Done:
     with store.ledger.view() as view:
         episodes = _recent(view)
@@ -97,6 +103,7 @@ def fade_to_archive(store: Store) -> Done:
 
 # By the name that switches each off.
 STEPS = {
+    "field": evolve_field,
     "circuits": distil_circuits,
     "contradictions": flag_contradictions,
     "policy": fit_policy,

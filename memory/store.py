@@ -110,6 +110,11 @@ class Store:
             with self.reading() as (view, index, _):
                 self.servers.serving(view, index)
 
+    def evolve(self) -> None:
+        """Brings the field up to the present, and saves it."""
+        with self.reading() as (_, index, _):
+            self._save(index)
+
     def purge(self) -> None:
         """After a retirement: leaves no copy of the record's vector or edges, on disk or on a server."""
         with self.reading() as (view, index, _):

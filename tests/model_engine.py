@@ -10,10 +10,13 @@ import numpy as np
 from ase.eos import birchmurnaghan
 from ase.units import GPa
 
+from matlore.agent.conclusion import blank_result
+from matlore.agent.run import Run
 from matlore.engines.abacus.engine import Abacus
 from matlore.engines.contract import Output
 from matlore.engines.symptoms import CalculationFailed
-from matlore.job import Job
+from matlore.job import Exit, Job
+from matlore.memory.records import new_id
 from matlore.records import Diagnosis, Theory
 from matlore.settings import Settings
 
@@ -41,6 +44,9 @@ class ModelEngine:
         self.parameters, self.symptoms = real.parameters, real.symptoms
         self.truths, self._version = truths, version
         self.asked = []
+
+    def missing(self):
+        return []
 
     def theory(self, elements, settings):
         files = {element: f"{element}.upf@0" for element in elements}
@@ -84,3 +90,21 @@ class ModelEngine:
             absolute_moment_bohr=moment,
             gap_ev=truth.gap,
         )
+
+
+def run_steps(lab, method, request):
+    """The five steps, without Prefect or a sandbox. Every job takes one CPU second."""
+    run_id = new_id("run")
+    lab.runs.submit([(request.model_dump(mode="json"), blank_result(request, run_id, None).model_dump(mode="json"))])
+
+    def run_jobs(jobs, on_end):
+        for job, _ in jobs:
+            on_end(job, Exit(code=0, cpu_seconds=1, wall_seconds=0))
+
+    run = Run(lab, method, run_id, None, run_jobs, lambda _: None)
+    run.retrieve()
+    while not run.verdict.status:
+        run.plan()
+        run.act()
+        run.reflect()
+    return run.update()

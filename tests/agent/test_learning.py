@@ -53,7 +53,7 @@ def test_a_counter_example_narrows_a_rule_and_keeps_what_it_needs(lab):
     assert lab.run("Al").settings["ecutwfc"] == 80
     family_rule = next(rule for rule in lab.guardrails("ecutwfc") if rule.scope.family)
     assert family_rule.scope.excluded == ("Al:fcc",)
-    assert "narrowed" in Memory().history(family_rule.id)[-1][1]
+    assert any(reason.startswith("narrowed") for _, reason in Memory().history(family_rule.id))
     again = lab.run("Al")
     assert (again.settings["ecutwfc"], again.attempts, again.engine_calls) == (65, 1, 5)
 
@@ -141,3 +141,18 @@ def test_a_lesson_that_a_pin_may_have_caused_reaches_only_runs_with_that_pin(lab
     assert "kspacing" in first_settings(lab.run("Cu", smearing_sigma=0.002))
     silver = first_settings(lab.run("Ag"))
     assert ("kspacing" in silver, silver["ecutwfc"]) == (False, 80)
+
+
+def test_a_familys_dearer_mesh_lapses_for_newcomers_once_most_do_without_and_stays_for_who_needs_it(lab):
+    lab.truths |= {"Cu": Truth(CU, mesh=13), "Ag": Truth(AG), "Al": Truth(AL), "Au": Truth(16.98, mesh=12)}
+    lab.run("Cu")
+    assert first_settings(lab.run("Ag"))["kspacing"] == 0.12
+    aluminium = lab.run("Al")
+    assert (aluminium.status, aluminium.settings["kspacing"]) == ("ok", 0.16)
+    assert any("1 of 2 like crystals needed it" in note for note in aluminium.notes)
+    gold = lab.run("Au")
+    assert (gold.status, gold.attempts, gold.settings["kspacing"]) == ("ok", 2, 0.12), "it is still tested"
+    again = [lab.run(name) for name in ("Cu", "Ag", "Al", "Au")]
+    assert [(r.attempts, r.engine_calls, r.settings["kspacing"]) for r in again] == [
+        (1, 5, spacing) for spacing in (0.12, 0.16, 0.16, 0.12)
+    ]

@@ -64,7 +64,7 @@ def test_upkeep_commands_report_what_they_did(matlore, server, tmp_path):
     Memory().add("Iron needs spin")
     Memory(tmp_path / "other").add("Graphite needs dispersion")
     steps = [done["step"] for done in matlore.json("memory", "consolidate", MATLORE_MEMORY_OFF="Policy, depth")]
-    assert steps == ["circuits", "contradictions", "fading"]
+    assert steps == ["field", "circuits", "contradictions", "fading"]
     (coupled,) = matlore.json("memory", "couple", tmp_path / "other")
     assert coupled["agreement_before"] < 0.9 < 0.998 < coupled["agreement"]
     assert matlore.json("memory", "reindex", MATLORE_EMBEDDING_MODEL="none")[0]["records"] == 1

@@ -1,0 +1,101 @@
+"""Registers matlore's three deployments, and runs their flow runs on this machine."""
+
+import asyncio
+import contextlib
+import os
+import threading
+from collections.abc import Callable
+from contextvars import copy_context
+from datetime import timedelta
+from typing import Any
+
+import httpx
+from prefect import Flow
+from prefect.deployments.runner import RunnerDeployment
+from prefect.runner import Runner
+from prefect.schedules import Cron, Interval, Schedule
+from prefect.types.entrypoint import EntrypointType
+from tzlocal import get_localzone_name
+
+from matlore.agent.lab import Lab
+from matlore.errors import MatloreError, notify
+from matlore.flows.consolidation import consolidation
+from matlore.flows.evaluation import evaluation
+from matlore.flows.keeper import HEARTBEAT_SECONDS
+from matlore.flows.server import state_file
+from matlore.flows.submission import calculations, end_orphans
+from matlore.settings import Settings
+
+POLL_SECONDS = 2
+# Jobs wait for a core whatever this is. Each flow run is a process of about 400 MB.
+FLOW_RUNS_AT_ONCE = 6
+SHORTEST_INTERVAL_SECONDS = 10
+
+
+def _schedules(settings: Settings, name: str) -> list[Schedule]:
+    written = str(getattr(settings, name)).strip()
+    if written.lower() == "off":
+        return []
+    try:
+        if not written.isdecimal():
+            return [Cron(written, timezone=get_localzone_name())]
+        if int(written) >= SHORTEST_INTERVAL_SECONDS:
+            return [Interval(timedelta(seconds=int(written)))]
+    except (ValueError, OverflowError):
+        pass
+    raise MatloreError(
+        f'The setting {name} cannot be {written!r}. Give a cron line such as "0 2 * * *", a number of seconds from '
+        f"{SHORTEST_INTERVAL_SECONDS} up, or off."
+    )
+
+
+def deployments(settings: Settings) -> list[RunnerDeployment]:
+    def deployed(of: Flow[Any, Any], schedules: list[Schedule], **parameters: object) -> RunnerDeployment:
+        return RunnerDeployment.from_flow(
+            of,
+            settings.deployment_name,
+            schedules=schedules,
+            parameters=parameters,
+            description=(of.description or "").partition("\n")[0],
+            tags=["matlore"],
+            paused=False,
+            entrypoint_type=EntrypointType.MODULE_PATH,
+        )
+
+    weekly = {"suite": settings.scheduled_suite, "cases": settings.evaluation_cases, "snapshot": "now"}
+    return [
+        deployed(calculations, []),
+        deployed(consolidation, _schedules(settings, "consolidation_schedule")),
+        deployed(evaluation, _schedules(settings, "evaluation_schedule"), rounds=settings.evaluation_rounds, **weekly),
+    ]
+
+
+def _look_after(lab: Lab, stopped: threading.Event) -> None:
+    """Keeps the local server from going idle, and the runs' states true."""
+    last_fault = ""
+    while not stopped.wait(HEARTBEAT_SECONDS):
+        with contextlib.suppress(FileNotFoundError):
+            os.utime(state_file(lab.host))
+        try:
+            lab.reclaim()
+            end_orphans(lab)
+            last_fault = ""
+        except (MatloreError, OSError, httpx.HTTPError) as error:
+            if str(error) != last_fault:
+                notify(f"Could not check on the waiting runs, and will try again: {(last_fault := str(error))}")
+
+
+def serve(lab: Lab, served: list[RunnerDeployment], on_ready: Callable[[], None]) -> None:
+    """Returns when it is interrupted. The schedules are then paused, so that missed ones do not pile up."""
+    # Each flow run is a new process, which reads its settings from these. Prefect's UI has its log.
+    os.environ |= {"MATLORE_HOME": str(lab.settings.home), "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "100"}
+    runner = Runner(query_seconds=POLL_SECONDS, prefetch_seconds=0, limit=FLOW_RUNS_AT_ONCE)
+    for deployment in served:
+        runner.add_deployment(deployment)
+    stopped = threading.Event()
+    threading.Thread(target=copy_context().run, args=(_look_after, lab, stopped), daemon=True).start()
+    on_ready()
+    try:
+        asyncio.run(runner.start())
+    finally:
+        stopped.set()

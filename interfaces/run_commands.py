@@ -1,0 +1,141 @@
+"""`matlore run`, `submit` and `runs`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from matlore.errors import MatloreError, notify
+from matlore.interfaces.options import Json, Yes, ask_consent, emit
+
+if TYPE_CHECKING:
+    from matlore.agent.result import Result
+
+app = typer.Typer()
+TaskName = Annotated[str, typer.Argument(metavar="TASK", help="A recipe: eos.")]
+Structures = Annotated[
+    list[str] | None, typer.Argument(metavar="STRUCTURE", help="Cu, Li:fcc, GaAs:zincblende or a file.")
+]
+EngineName = Annotated[str | None, typer.Option(metavar="NAME", help="emt (the default) or abacus.")]
+Pins = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Pin a setting. It is never changed.")
+]
+ProtocolName = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Use these frozen settings. The first run freezes them.")
+]
+SandboxChoice = Annotated[str | None, typer.Option(metavar="NAME", help="docker, bubblewrap or process.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the first attempt's plan, and stop.")]
+
+
+def _parse_pins(given: list[str]) -> dict[str, str]:
+    pins: dict[str, str] = {}
+    for pin in given:
+        key, equals, value = (part.strip() for part in pin.partition("="))
+        if not (key and equals and value):
+            raise MatloreError(f"--set {pin!r} is not KEY=VALUE. Write it as in --set ecutwfc=80.")
+        if pins.setdefault(key.lower(), value) != value:
+            raise MatloreError(f"--set gives {key} two values. Keep one.")
+    return pins
+
+
+@app.command()
+def run(
+    task: TaskName,
+    structures: Structures = None,
+    engine: EngineName = None,
+    pins: Pins = None,
+    protocol: ProtocolName = None,
+    sandbox: SandboxChoice = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Calculate, repair what goes wrong, and remember it."""
+    from matlore.interfaces import display
+    from matlore.interfaces.api import Memory, run_with
+    from matlore.settings import load_settings
+
+    settings = load_settings(engine=engine, sandbox=sandbox and sandbox.lower())
+
+    def show(result: "Result") -> None:
+        if as_json:
+            emit(result.model_dump(mode="json"))
+        else:
+            display.show_result(result, Memory().show)
+
+    with display.Progress(show) as progress:
+        results = run_with(
+            settings,
+            task,
+            list(structures or []),
+            _parse_pins(pins or []),
+            protocol,
+            dry_run,
+            ask_consent(yes),
+            progress,
+        )
+    raise typer.Exit(any(result.status != "ok" and not result.dry_run for result in results))
+
+
+@app.command()
+def submit(
+    task: TaskName,
+    structures: Structures = None,
+    engine: EngineName = None,
+    pins: Pins = None,
+    protocol: ProtocolName = None,
+    sandbox: SandboxChoice = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Hand a calculation to `matlore serve`, and return at once."""
+    if dry_run:
+        run(task, structures, engine, pins, protocol, sandbox, dry_run, yes, as_json)
+    from matlore.agent.request import prepare
+    from matlore.flows.connection import connected
+    from matlore.flows.serving import is_served
+    from matlore.interfaces import display
+    from matlore.settings import load_settings
+
+    settings = load_settings(engine=engine, sandbox=sandbox and sandbox.lower())
+    lab, _, requests = prepare(settings, task, structures or [], _parse_pins(pins or []), protocol, ask_consent(yes))
+    with connected(settings):
+        from matlore.flows import submission
+
+        results = submission.submit(lab, requests)
+    if not is_served(settings.home):
+        notify("It waits in the queue until you start `matlore serve`.")
+    if as_json:
+        for result in results:
+            emit(result.model_dump(mode="json"))
+    else:
+        display.table((result.run_id, f"{result.task} {result.structure} on {result.engine}") for result in results)
+        print(f"Queued. Follow it with `matlore runs {results[0].run_id}`.")
+
+
+@app.command()
+def runs(
+    run_id: Annotated[str | None, typer.Argument(metavar="RUN", help="A run's id, or its start.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List past runs, or show one with its attempts, its files and what it retrieved."""
+    from matlore.agent.lab import Lab
+    from matlore.agent.result import Result
+    from matlore.interfaces import display
+    from matlore.interfaces.api import Memory
+    from matlore.settings import load_settings
+
+    lab = Lab(load_settings())
+    lab.reclaim()
+    results = [lab.runs.result(run_id)] if run_id else lab.runs.results()
+    if as_json:
+        for line in results:
+            emit(line)
+    elif run_id:
+        memory, result = Memory(), Result.model_validate(results[0])
+        display.show_result(result, memory.show, in_full=True)
+        display.show_retrieved(result, lambda found: memory.history(found.id)[found.version - 1][0])
+    elif results:
+        display.show_runs([Result.model_validate(result) for result in results])
+    else:
+        print("There are no runs yet. Try: matlore run eos Cu")

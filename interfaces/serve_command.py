@@ -1,0 +1,49 @@
+"""`matlore serve`."""
+
+import contextlib
+import os
+
+import typer
+
+from matlore.interfaces.options import Json, emit
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(as_json: Json = False) -> None:
+    """Take submitted calculations, and run the schedules, until it is stopped."""
+    from matlore.agent.lab import Lab
+    from matlore.evaluation.suite import load_suite
+    from matlore.flows.connection import connected
+    from matlore.flows.server import running_server, state_file
+    from matlore.flows.serving import sole_serving
+    from matlore.interfaces import display
+    from matlore.settings import load_settings
+
+    settings = load_settings()
+    load_suite(settings.scheduled_suite, settings.home).only(settings.evaluation_cases)  # Now, and not on Sunday.
+    lab = Lab(settings)
+    with sole_serving(settings.home), connected(settings):
+        from matlore.flows import deployments
+
+        served = deployments.deployments(settings)
+        own = None if os.environ.get("PREFECT_API_URL") else running_server(settings.home)
+        schedules = ["on request", settings.consolidation_schedule, settings.evaluation_schedule]
+        line = {
+            "api_url": own.api_url if own else None,
+            "credentials_file": str(state_file(settings.home)) if own else None,
+            "deployments": {one.full_name: str(when) for one, when in zip(served, schedules, strict=True)},
+        }
+
+        def on_ready() -> None:
+            if as_json:
+                emit(line)
+                return
+            display.table(zip((one.full_name for one in served), schedules, strict=True), ["deployment", "schedule"])
+            where = f"{own.url}, with the credentials in {state_file(settings.home)}" if own else "your own server"
+            print(f"\nPrefect's UI: {where}")
+            print("Try `matlore submit eos Cu`. Ctrl-C or `matlore stop` ends this.", flush=True)
+
+        with contextlib.suppress(KeyboardInterrupt):
+            deployments.serve(lab, served, on_ready)

@@ -1,0 +1,64 @@
+"""The lessons that a new home starts with, as YAML files, and how they are made from another memory."""
+
+from pathlib import Path
+
+from matlore.memory.ledger import Ledger, View
+from matlore.memory.records import RECORD, Fact, Record, topic_of
+
+SHIPPED = Path(__file__).with_name("starter_files")
+FILES = {
+    "guardrail": "guardrails",
+    "evidence": "evidence",
+    "result": "settings",
+    "warning": "warnings",
+    "skill": "skills",
+    "circuit": "skills",
+}
+
+
+def _without_answer(record: Record) -> Record:
+    """Of a result, only the settings that passed. A benchmark's values must not reach a planner."""
+    if not (isinstance(record, Fact) and record.finding):
+        return record
+    finding = record.finding.model_copy(update={"values": {}, "structure": "", "transferable": {}})
+    settings = " ".join(f"{name}={value}" for name, value in finding.settings.items())
+    return record.model_copy(update={"finding": finding, "text": f"{record.context} passed with {settings}."})
+
+
+def write_starter(view: View, folder: Path) -> dict[str, int]:
+    """Returns the number of records in each file. People's notes, protocols and episodes stay behind."""
+    import yaml
+
+    files: dict[str, list[Record]] = {name: [] for name in FILES.values()}
+    for record in view.all():
+        if record.status == "active" and (name := FILES.get(topic_of(record))):
+            files[name].append(_without_answer(record).model_copy(update={"version": 1, "contradicts": ()}))
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, records in files.items():
+        plain = [
+            {"id": record.id, "kind": record.kind} | record.model_dump(mode="json", exclude_defaults=True)
+            for record in sorted(records, key=lambda record: (record.text, record.id))
+        ]
+        text = yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, width=116, default_flow_style=None)
+        (folder / f"{name}.yaml").write_text(text, encoding="utf-8")
+    return {f"{name}.yaml": len(records) for name, records in files.items()}
+
+
+def read_starter(folder: Path) -> list[Record]:
+    """The oldest first."""
+    import yaml
+
+    texts = (path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.yaml")))
+    records = [RECORD.validate_python(plain) for text in texts for plain in yaml.load(text, yaml.CSafeLoader)]
+    return sorted(records, key=lambda record: record.provenance.date)
+
+
+def seed(ledger: Ledger, folder: Path = SHIPPED) -> None:
+    """Does nothing to a memory that has ever been written to."""
+    with ledger.view() as view:
+        if view.last_event():
+            return
+    with ledger.transaction() as transaction:
+        if not transaction.last_event():
+            for record in read_starter(folder):
+                transaction.add(record, "from the starter memory")

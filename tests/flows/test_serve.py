@@ -1,0 +1,123 @@
+"""`serve`, its deployments and its schedules, on a real Prefect server."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from ase.build import bulk
+
+
+def eventually(look, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(1)
+    return found
+
+
+class Prefect(httpx.Client):
+    def __init__(self, server):
+        super().__init__(
+            base_url=server.api_url, auth=tuple(server.credentials.split(":")), trust_env=False, timeout=60
+        )
+
+    def deployment(self, flow):
+        return self.get(f"/deployments/name/matlore {flow}/{os.environ['MATLORE_DEPLOYMENT_NAME']}").json()
+
+    def start(self, flow, **parameters):
+        return self.post(f"/deployments/{self.deployment(flow)['id']}/create_flow_run", json={"parameters": parameters})
+
+    def runs(self, flow, state):
+        of = {"deployment_id": {"any_": [self.deployment(flow)["id"]]}, "state": {"type": {"any_": [state]}}}
+        return self.post("/flow_runs/filter", json={"flow_runs": of}).json()
+
+    def ended(self, flow_run_id):
+        def final():
+            state = self.get(f"/flow_runs/{flow_run_id}").json()["state"]
+            return state["type"] in ("COMPLETED", "FAILED", "CRASHED", "CANCELLED") and state
+
+        return eventually(final)
+
+    def artifacts(self, flow_run_id):
+        found = self.post("/artifacts/filter", json={"flow_runs": {"id": {"any_": [flow_run_id]}}}).json()
+        return {artifact["key"]: artifact["data"] for artifact in found}
+
+
+@pytest.fixture
+def prefect(server, request, monkeypatch):
+    monkeypatch.setenv("MATLORE_DEPLOYMENT_NAME", request.node.name[:50])
+    with Prefect(server) as client:
+        yield client
+
+
+@contextmanager
+def serving(matlore, **environment):
+    command = [matlore.program, "serve", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment) as process:
+        try:
+            assert len(json.loads(process.stdout.readline())["deployments"]) == 3
+            yield process
+        finally:
+            process.terminate()
+
+
+def test_calculations_come_from_submit_from_the_api_and_from_prefects_command(matlore, prefect, tmp_path):
+    assert "matlore serve" in matlore("submit", "eos", "Cu").stderr
+    with serving(matlore) as process:
+        assert "already running" in matlore("serve").stderr
+        assert prefect.start("calculations", structures="Cu").status_code == 409, "its parameters are typed"
+        refused = prefect.start("calculations", structures=["Xx"]).json()["id"]
+        name = f"matlore calculations/{os.environ['MATLORE_DEPLOYMENT_NAME']}"
+        parameters = ["-p", 'structures=["Ag"]', "-p", 'set={"scan_points": 7}']
+        own = os.environ | {"PREFECT_HOME": str(tmp_path / "prefect"), "DO_NOT_TRACK": "1"}
+        subprocess.run([sys.executable, "-m", "prefect", "deployment", "run", name, *parameters], check=True, env=own)
+        assert "Xx is not an element" in prefect.ended(refused)["message"]
+        eventually(lambda: prefect.runs("calculations", "COMPLETED"))
+        assert matlore.json("stop") == [{"stopped": True}]
+        assert process.wait(30) == 0
+
+    # With nothing serving they wait, and need no file.
+    bulk("Cu").write(path := tmp_path / "cu.cif", format="cif")
+    (queued,), (unwanted,) = matlore.json("submit", "eos", path), matlore.json("submit", "eos", "Au")
+    path.unlink()
+    assert (queued["status"], queued["deployment"]) == ("queued", name)
+    prefect.post(f"/flow_runs/{unwanted['flow_run_id']}/set_state", json={"state": {"type": "CANCELLED"}})
+    with serving(matlore):
+        assert prefect.ended(queued["flow_run_id"])["type"] == "COMPLETED"
+        silver, copper, gold = eventually(lambda: (r := matlore.json("runs"))[2]["status"] != "queued" and r)
+    assert (silver["status"], silver["engine_calls"], silver["deployment"]) == ("ok", 7, name)
+    assert (copper["status"], copper["run_id"], gold["status"]) == ("ok", queued["run_id"], "cancelled")
+    assert copper["flow_run_id"] == queued["flow_run_id"]
+    assert "lattice" in prefect.artifacts(copper["flow_run_id"])["results"]
+
+
+def test_schedules_fire_and_an_evaluation_that_falls_raises_an_event(matlore, prefect):
+    (taught,) = matlore.json("run", "eos", "Al")
+    (before,) = matlore.json("eval", "emt-metals", "--only", "Al", "--rounds", "1", "--snapshot", "now")
+    assert (before["round"], before["correct"], before["first_attempt"], before["engine_calls"]) == (1, 1, 1, 5)
+    matlore.json("memory", "rollback", "0")
+
+    schedules = {"MATLORE_CONSOLIDATION_SCHEDULE": "40", "MATLORE_EVALUATION_SCHEDULE": "45"}
+    with serving(matlore, MATLORE_EVALUATION_CASES="Al", **schedules):
+        nightly = eventually(lambda: prefect.runs("consolidation", "COMPLETED"))[0]
+        weekly = eventually(lambda: prefect.runs("evaluation", "COMPLETED"))[0]
+        named = {"filter": {"event": {"name": ["matlore.evaluation.regressed"]}}}
+        event = eventually(lambda: prefect.post("/events/filter", json=named).json()["events"])[-1]
+    assert nightly["auto_scheduled"]
+    assert weekly["auto_scheduled"]
+    assert "evolved" in prefect.artifacts(nightly["id"])["consolidation"]
+    assert prefect.artifacts(weekly["id"]).keys() == {"evaluation", "learning-curves"}
+    rule = next(record for record in taught["learned"] if record.startswith("g-"))
+    assert f"{rule}, which a case that got worse used, was retired" in "\n".join(event["payload"]["findings"])
+    assert prefect.deployment("evaluation")["paused"], "so that missed runs do not pile up"
+
+
+def test_a_schedule_that_cannot_be_read_is_refused(matlore, prefect):
+    done = matlore("serve", MATLORE_EVALUATION_SCHEDULE="on sundays")
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+    assert "evaluation_schedule cannot be 'on sundays'" in done.stderr
