@@ -1,6 +1,7 @@
 """Runs jobs side by side. Only a job holds a core, and all commands of one home share the cores."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,7 +12,8 @@ from matlore.errors import Cancelled
 from matlore.job import Exit, Job
 from matlore.sandbox.contract import Handle, Sandbox
 
-POLL_SECONDS = 0.02
+# Looking costs CPU time that the jobs could have, so a wait that has been long is polled less often.
+POLL_SECONDS, LONGEST_POLL_SECONDS, POLL_SHARE = 0.02, 0.25, 0.01
 
 
 class Cores:
@@ -32,7 +34,7 @@ class Cores:
         return None
 
     def run(self, jobs: Sequence[tuple[Job, Path]], on_end: Callable[[Job, Exit], None]) -> None:
-        waiting = deque(jobs)
+        waiting, started = deque(jobs), time.monotonic()
         running: dict[Handle, tuple[Job, FileLock]] = {}
         try:
             while waiting or running:
@@ -44,7 +46,8 @@ class Cores:
                 while waiting and (core := self._take_core()):
                     job, folder = waiting.popleft()
                     running[self._sandbox.start(job, folder)] = job, core
-                if self._cancelled.wait(POLL_SECONDS):
+                pause = min(max(POLL_SECONDS, POLL_SHARE * (time.monotonic() - started)), LONGEST_POLL_SECONDS)
+                if self._cancelled.wait(pause if waiting or running else 0):
                     raise Cancelled
         finally:
             for handle in running:
