@@ -14,7 +14,7 @@ from matlore.job import STDOUT, Exit
 
 @pytest.fixture
 def calculate(abacus, tmp_path_factory):
-    def calculate(atoms, mesh=(2, 2, 2), spoil=lambda folder: None, **changed):
+    def calculate(atoms, mesh=(2, 2, 2), spoil=lambda folder: None, libraries=True, **changed):
         settings = {name: p.start for name, p in abacus.parameters.items() if p.start is not None}
         calculation = Calculation(atoms, settings | {"ecutwfc": 30} | changed, mesh)
         job, folder = abacus.write([calculation]), tmp_path_factory.mktemp("job")
@@ -22,7 +22,8 @@ def calculate(abacus, tmp_path_factory):
             (folder / name).write_text(text)
         spoil(folder)
         with (folder / STDOUT).open("w") as stdout:
-            code = subprocess.run(job.command, cwd=folder, stdout=stdout, env={"OMP_NUM_THREADS": "1"}).returncode
+            environment = {"OMP_NUM_THREADS": "1"} | (job.environment if libraries else {})
+            code = subprocess.run(job.command, cwd=folder, stdout=stdout, env=environment).returncode
         return abacus.read([calculation], folder, Exit(code=code, cpu_seconds=0, wall_seconds=0))[0]
 
     return calculate
@@ -39,6 +40,16 @@ def test_forces_are_the_energys_slope_in_the_order_of_the_atoms_given(calculate)
     force = np.mean([output.forces_ev_per_angstrom[0].sum() for output in outputs])
     assert force == pytest.approx(-(outputs[1].energy_ev - outputs[0].energy_ev) / 0.01, rel=0.01)
     assert outputs[0].gap_ev > 0.5
+
+
+@pytest.mark.parametrize(("element", "spins"), [("V", 1), ("Fe", 2)])
+def test_fewer_bands_and_faster_libraries_leave_the_result_as_abacus_alone_has_it(calculate, element, spins):
+    atoms = bulk(element)
+    atoms.set_initial_magnetic_moments([3 * (spins - 1)])
+    ours = calculate(atoms, (4, 4, 4), nspin=spins, ecutwfc=50)
+    plain = calculate(atoms, (4, 4, 4), nspin=spins, ecutwfc=50, nbands=0, libraries=False)
+    assert ours.energy_ev == pytest.approx(plain.energy_ev, abs=1e-5)
+    assert ours.pressure_gpa == pytest.approx(plain.pressure_gpa, abs=0.1)
 
 
 def test_pressure_is_the_energys_slope(calculate):
