@@ -60,6 +60,7 @@ def run_case(arguments: str, folder: str) -> str:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.environ["MATLORE_HOME"] = os.environ.get("BENCHMARK_HOME", f"{folder}/home")
+        os.environ["MATLORE_STARTER_MEMORY"] = "false"
         os.environ.setdefault("MATLORE_PSEUDO_DIR", str(SHARED / "pseudopotentials/sg15"))
         for ratio in (1.5, 1.75):  # At the experimental volume.
             magnesium = bulk("Mg", "hcp", a=3.21 * (1.624 / ratio) ** (1 / 3), covera=ratio)

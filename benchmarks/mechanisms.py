@@ -77,7 +77,7 @@ def calculate(lab: Lab, crystal: str, recording: Recording) -> Result:
 
 def measure(off: frozenset[Mechanism], recording: Recording) -> list[object]:
     with tempfile.TemporaryDirectory() as home:
-        lab = Lab(Settings(home=Path(home), memory_off=off))
+        lab = Lab(Settings(home=Path(home), memory_off=off, starter_memory=False))
         rounds = [[calculate(lab, crystal, recording) for crystal in CRYSTALS] for _ in range(2)]
     results = [result for one in rounds for result in one]
     return [
