@@ -68,9 +68,7 @@ class Jobs:
             raise CalculationFailed(Diagnosis(symptom="budget_spent", message=message))
         for name, (job, _) in new.items():
             shutil.rmtree(self._folder / name, ignore_errors=True)
-            (self._folder / name).mkdir(parents=True)
-            for file, text in job.files.items():
-                (self._folder / name / file).write_text(text, encoding="utf-8")
+            job.write(self._folder / name)
 
         def seal(job: Job, ended: Exit) -> None:
             # Beside the folder, where the job could not have written it.

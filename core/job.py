@@ -26,6 +26,12 @@ class Job(Frozen):
     def name(self) -> str:
         return digest([self.files, self.command, self.environment])
 
+    def write(self, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        for name, text in self.files.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_text(text, encoding="utf-8")
+
 
 class Limits(Frozen):
     seconds: float

@@ -47,6 +47,7 @@ class Settings(BaseSettings):
 
     sandbox: SandboxName | None = None
     docker_base_image: str = "scratch"
+    script_environment: FullPath | None = None
     cores: PositiveInt = Field(default_factory=_usable_cores)
     job_seconds: PositiveFloat = 6 * 3600
     job_memory_mb: PositiveInt = Field(default_factory=lambda: psutil.virtual_memory().total // 2**21)

@@ -11,6 +11,7 @@ import typer
 from matlore.errors import MatloreError
 from matlore.interfaces import (
     audit_commands,
+    check_command,
     eval_command,
     memory_commands,
     run_commands,
@@ -29,7 +30,7 @@ app = typer.Typer(
 memory_commands.app.add_typer(audit_commands.app)
 memory_commands.app.add_typer(upkeep_commands.app)
 app.add_typer(memory_commands.app, name="memory")
-for commands in (run_commands, serve_command, eval_command):
+for commands in (run_commands, check_command, serve_command, eval_command):
     app.add_typer(commands.app)
 
 

@@ -32,6 +32,10 @@ def _plain(value: object) -> Text:
     return value if isinstance(value, Text) else Text(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", str(value)))
 
 
+def say(text: str) -> None:
+    out.print(_plain(text), soft_wrap=True)
+
+
 def table(rows: Iterable[Row], header: Sequence[str] = (), indent: int = 0) -> None:
     grid = Table(*header, box=None, show_header=bool(header), pad_edge=False)
     for row in rows:

@@ -1,7 +1,6 @@
 """Picks the best sandbox that really works here."""
 
 import tempfile
-import time
 from contextlib import closing
 from pathlib import Path
 from typing import get_args
@@ -9,7 +8,7 @@ from typing import get_args
 from matlore.errors import MatloreError
 from matlore.job import python_job
 from matlore.sandbox.containers import Docker
-from matlore.sandbox.contract import Sandbox, SandboxUnavailable
+from matlore.sandbox.contract import Sandbox, SandboxUnavailable, run_to_end
 from matlore.sandbox.local import Bubblewrap, Process
 from matlore.settings import SandboxName, Settings
 
@@ -33,17 +32,10 @@ def obstacle(name: SandboxName, settings: Settings) -> str | None:
             tempfile.TemporaryDirectory(prefix="probe-", dir=settings.home) as scratch,
             closing(open_sandbox(name, roomy, "probe")) as sandbox,
         ):
-            folder = Path(scratch, "job")
-            folder.mkdir()
-            handle = sandbox.start(python_job("-S", "-c", ""), folder)
-            needs = " (it needs version 0.7, and user namespaces)" if name == "bubblewrap" else ""
-            try:
-                while not (ended := handle.poll()):
-                    time.sleep(0.01)
-            finally:
-                handle.cancel()
+            ended = run_to_end(sandbox, python_job("-S", "-c", ""), Path(scratch, "job"))
     except SandboxUnavailable as error:
         return str(error)
+    needs = " (it needs version 0.7, and user namespaces)" if name == "bubblewrap" else ""
     return f"a trial job failed in it{needs}" if ended.code else None
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from pathlib import Path
 from typing import Protocol
 
@@ -44,6 +45,18 @@ class Sandbox(Protocol):
 
     def close(self) -> None:
         """Removes whatever was kept warm."""
+
+
+def run_to_end(sandbox: Sandbox, job: Job, folder: Path) -> Exit:
+    """For a short job, in a new folder. It does not wait for a core."""
+    job.write(folder)
+    handle = sandbox.start(job, folder)
+    try:
+        while not (ended := handle.poll()):
+            time.sleep(0.01)
+    finally:
+        handle.cancel()
+    return ended
 
 
 def supervised(job: Job, limits: Limits, *, lifeline: bool) -> Job:

@@ -1,0 +1,1 @@
+"""Python scripts: the environment that they run in, and their pre-flight."""

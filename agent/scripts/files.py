@@ -1,0 +1,58 @@
+"""Scripts on disk: read as Python reads them, and repaired with the original kept."""
+
+import difflib
+import io
+import itertools
+import pkgutil
+import shutil
+import tokenize
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from matlore.agent.scripts.preflight import Script
+from matlore.errors import MatloreError
+
+MAX_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class ScriptFile:
+    path: Path
+    script: Script
+    encoding: str
+
+    def diff(self, source: str) -> str:
+        lines = self.script.source.splitlines(), source.splitlines()
+        return "\n".join(difflib.unified_diff(*lines, str(self.path), str(self.path), n=0, lineterm=""))
+
+    def rewrite(self, source: str) -> Path:
+        """Returns where the original is. An earlier original is never overwritten."""
+        names = (Path(f"{self.path}.orig{number or ''}") for number in itertools.count())
+        original = next(path for path in names if not (path.exists() or path.is_symlink()))
+        shutil.copy2(self.path, original)
+        self.path.write_bytes(source.encode(self.encoding))
+        return original
+
+
+@cache
+def _modules_in(folder: Path) -> tuple[str, ...]:
+    return tuple(module.name for module in pkgutil.iter_modules([str(folder)]))
+
+
+def read_script(path: Path) -> ScriptFile:
+    if not path.is_file():
+        cause = "is not a file" if path.exists() else "does not exist"
+        raise MatloreError(f"{path} {cause}. Name one or more Python scripts.")
+    with path.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if path.suffix.lower() != ".py" and not (content.startswith(b"#!") and b"python" in content.partition(b"\n")[0]):
+        raise MatloreError(f"{path} is not a Python script, and only those can be checked. Name a .py file.")
+    if len(content) > MAX_BYTES:
+        raise MatloreError(f"{path} is larger than {MAX_BYTES // 10**6} MB. Move its data to a file of their own.")
+    try:
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
+        source = content.decode(encoding)
+    except (SyntaxError, UnicodeError):
+        raise MatloreError(f"Python cannot read the text encoding of {path}. Save it as UTF-8.") from None
+    return ScriptFile(path, Script(source=source, own_modules=_modules_in(path.resolve().parent)), encoding)

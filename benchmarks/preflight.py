@@ -1,0 +1,53 @@
+"""How many of MatTools' recorded answers `matlore check` flags, by how each ended when it was run.
+
+    uv run python benchmarks/preflight.py [ENVIRONMENT]
+
+The answers' pinned environment is built with uv, unless one is given.
+"""
+
+import csv
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+from matlore.agent.scripts.preflight import Script, examine
+from matlore.settings import Settings
+
+DATA = Path(__file__).parents[2] / "shared/mattools"
+
+
+def build_environment(folder: Path) -> Path:
+    subprocess.run(["uv", "venv", "-q", "--no-config", "--python", "3.11", folder], check=True)
+    subprocess.run(["uv", "pip", "install", "-q", "--no-config", "-p", folder, "-r", DATA / "pins.txt"], check=True)
+    return folder
+
+
+def graded_answers() -> list[tuple[str, Script]]:
+    """Each as MatTools runs it, with its outcome."""
+    verdicts = csv.DictReader((DATA / "verdicts.csv").read_text().splitlines())
+    outcomes = {(row["run"], row["question"]): row["outcome"] for row in verdicts}
+    return [
+        (outcome, Script(source=f"{answer['code']}\nprint({answer['function_name']}())\n"))
+        for answer in map(json.loads, (DATA / "answers.jsonl").read_bytes().splitlines())
+        if (outcome := outcomes.get((answer["run"], answer["question"])))
+    ]
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        environment = Path(sys.argv[1]) if sys.argv[1:] else build_environment(Path(scratch, "environment"))
+        answers, by_outcome, started = graded_answers(), defaultdict(list), time.monotonic()
+        settings = Settings(home=Path(scratch), script_environment=environment)
+        for (outcome, _), examined in zip(answers, examine(settings, [script for _, script in answers]), strict=True):
+            by_outcome[outcome].append(examined)
+    print(f"{len(answers)} answers in {time.monotonic() - started:.0f} s\n")
+    print("| outcome | answers | flagged | with an `error` | rewritten by `--fix` |\n" + "|---" * 5 + "|")
+    for outcome, found in sorted(by_outcome.items()):
+        flagged = sum(bool(one.findings) for one in found)
+        errors = sum(any(finding.severity == "error" for finding in one.findings) for one in found)
+        rewritten = sum(one.repaired is not None for one in found)
+        print(f"| {outcome} | {len(found)} | {flagged} ({flagged / len(found):.1%}) | {errors} | {rewritten} |")
