@@ -54,7 +54,7 @@ def _path(given: str, home: Path) -> Path:
         return named[given.lower()]
     if re.search(r"[./\\]", given):
         return Path(given).expanduser().absolute()
-    names = [*named, "locomo"]
+    names = [*named, "locomo", "mattools"]
     raise MatloreError(
         f"There is no suite {given!r}.{nearest(given, names)} Choose from {', '.join(names)}, or give a TOML file."
     )

@@ -4,6 +4,7 @@ import atexit
 import gc
 import signal
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -36,14 +37,22 @@ for commands in (run_commands, check_command, serve_command, eval_command):
 
 @app.command()
 def install(
-    engine: Annotated[str, typer.Argument(metavar="ENGINE", help="abacus, or embeddings")],
+    engine: Annotated[str, typer.Argument(metavar="ENGINE", help="abacus, embeddings or mattools")],
+    data: Annotated[Path | None, typer.Option(metavar="PATH", help="For mattools: its questions and inputs.")] = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Download an engine and its pseudopotentials, or the embedding model."""
+    """Download an engine and its pseudopotentials, the embedding model, or MatTools' environment."""
     from matlore.engines.registry import open_engine
     from matlore.settings import load_settings
 
+    if engine.lower() == "mattools":
+        from matlore.interfaces import mattools_command
+
+        mattools_command.install(data, as_json)
+        return
+    if data:
+        raise MatloreError("Only mattools takes --data. For your own pseudopotentials, set MATLORE_PSEUDO_DIR.")
     if engine.lower() == "embeddings":
         from matlore.memory.embedding import install_model
 

@@ -52,7 +52,7 @@ def _show(report: "Report") -> None:
 
 @app.command("eval")
 def evaluate(
-    suite: Annotated[str, typer.Argument(metavar="SUITE", help="sol27lc, emt-metals, locomo, or a file of cases.")],
+    suite: Annotated[str, typer.Argument(metavar="SUITE", help="sol27lc, emt-metals, locomo, mattools or a file.")],
     rounds: Annotated[int | None, typer.Option(metavar="N", help="How often to take the suite. 2 by default.")] = None,
     only: Annotated[str | None, typer.Option(metavar="A,B", help="Only these cases, or configurations.")] = None,
     engine: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the suite's own.")] = None,
@@ -64,13 +64,24 @@ def evaluate(
         str | None, typer.Option(metavar="NAME", help="Start from a copy of this snapshot, or of `now`.")
     ] = None,
     restart: Annotated[bool, typer.Option("--restart", help="Do not resume an interrupted evaluation.")] = False,
-    data: Annotated[Path | None, typer.Option(metavar="PATH", help="For locomo: the conversations.")] = None,
+    data: Annotated[Path | None, typer.Option(metavar="PATH", help="The data of locomo or mattools.")] = None,
+    replay: Annotated[Path | None, typer.Option(metavar="FILE", help="For mattools: recorded answers.")] = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Measure the memory on a suite, round by round. The lab's own memory is not touched."""
+    has_rounds = engine or model or arms or snapshot or rounds not in (None, 1)
+    if suite.lower() == "mattools":
+        if has_rounds or not replay:
+            raise MatloreError("mattools grades recorded answers only. Give it --replay FILE, and no model or rounds.")
+        from matlore.interfaces import mattools_command
+
+        mattools_command.evaluate(replay, data, _names(only), yes, as_json)
+        return
+    if replay:
+        raise MatloreError(f"Only mattools takes --replay. Leave it out for {suite}.")
     if suite.lower() == "locomo":
-        if engine or model or arms or snapshot or rounds not in (None, 1):
+        if has_rounds:
             raise MatloreError("locomo runs no calculation, and has one round. Give it only --data and --only.")
         _locomo(data, only, as_json)
         return

@@ -1,24 +1,20 @@
 """Finds what would fail in scripts, without running them. Their libraries are imported only in the sandbox."""
 
-import json
 import tempfile
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
-from matlore.agent.scripts.environment import isolating_sandbox, script_job
+from matlore.agent.scripts.environment import answered, inside_job, isolating_sandbox
 from matlore.engines.symptoms import load_symptoms
-from matlore.errors import MatloreError
-from matlore.job import STDERR, Exit, read_output
+from matlore.job import Exit
 from matlore.memory.records import new_id
 from matlore.records import Frozen
 from matlore.sandbox.choice import open_sandbox
 from matlore.sandbox.contract import Sandbox, run_to_end
 from matlore.settings import Settings
 
-INSIDE = Path(__file__).with_name("inside")
-SCRIPTS, FOUND = "scripts.json", "found.jsonl"
 MAX_SECONDS = 600  # For one job, which takes many scripts.
 SCRIPTS_A_JOB = 1000
 
@@ -50,17 +46,9 @@ def _cause(ended: Exit) -> str:
 
 def _examine_some(settings: Settings, sandbox: Sandbox, scripts: Sequence[Script], folder: Path) -> list[Examined]:
     """Up to the first that brings the examiner down."""
-    files = {f"matlore_inside/{path.name}": path.read_text(encoding="utf-8") for path in INSIDE.glob("*.py")}
-    files[SCRIPTS] = json.dumps([script.model_dump() for script in scripts])
-    job = script_job(settings.script_environment, "-m", "matlore_inside", SCRIPTS, FOUND, files=files)
+    job = inside_job(settings.script_environment, "examiner", [script.model_dump() for script in scripts])
     ended = run_to_end(sandbox, job, folder)
-    if not (folder / FOUND).exists():
-        last_words = read_output(folder, STDERR).strip().rpartition("\n")[2] or _cause(ended)
-        raise MatloreError(
-            f"The scripts' Python does not start in the sandbox: {last_words:.300}. "
-            "Set script_environment to one with Python 3.10 or later."
-        )
-    found = [Examined.model_validate_json(line) for line in read_output(folder, FOUND).split("\n")[:-1]]
+    found = [Examined.model_validate_json(line) for line in answered(folder)]
     return found + [Examined(failure=_cause(ended))] * (len(found) < len(scripts))
 
 

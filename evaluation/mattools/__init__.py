@@ -1,0 +1,1 @@
+"""MatTools: questions on pymatgen-analysis-defects, answered with scripts."""

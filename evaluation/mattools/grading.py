@@ -1,0 +1,99 @@
+"""Reads the dictionary that an answer printed, without evaluating it, and counts its right properties."""
+
+import ast
+import io
+import tokenize
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from matlore.records import Frozen
+
+
+@dataclass(frozen=True)
+class Element:
+    symbol: str
+
+
+@dataclass(frozen=True)
+class Array:
+    items: Any
+
+
+TYPES: dict[str, tuple[type, ...]] = {kind.__name__: (kind,) for kind in (bool, int, str, list, tuple, set, dict)}
+TYPES |= {"float": (float, int), "array": (Array, list)}
+
+
+class Expected(Frozen):
+    type: Literal["bool", "int", "float", "str", "list", "tuple", "set", "dict", "array"]
+    compare: Literal["equal", "unordered", "less", "greater", "close"]
+    value: Any
+    rtol: float = 0
+    atol: float = 0
+
+
+def _as_python(printed: str) -> str:
+    """pymatgen prints `Element Ga`. By tokens, so that a string with those words is left alone."""
+    words: list[str] = []
+    for token in tokenize.generate_tokens(io.StringIO(printed).readline):
+        is_symbol = token.type == tokenize.NAME and words[-1:] == ["Element"]
+        words.append(f"({token.string!r})" if is_symbol else token.string)
+    return " ".join(words)
+
+
+def _value(node: ast.expr | None) -> Any:
+    match node:
+        case ast.Dict():
+            return dict(zip(map(_value, node.keys), map(_value, node.values), strict=True))
+        case ast.List() | ast.Tuple() | ast.Set():
+            return {ast.List: list, ast.Tuple: tuple, ast.Set: set}[type(node)](map(_value, node.elts))
+        case ast.Call(ast.Name("Element"), [ast.Constant(str(symbol))], []):
+            return Element(symbol)
+        case ast.Call(ast.Name("array"), [items], [] | [ast.keyword("dtype", ast.Name("float128"))]):
+            return Array(_value(items))
+    return ast.literal_eval(node or "")
+
+
+def parse(printed: str) -> dict[Any, Any] | None:
+    """None unless all of it is one dictionary with something in it."""
+    with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError, tokenize.TokenError):
+        value = _value(ast.parse(_as_python(printed.strip()), mode="eval").body)
+        return value if isinstance(value, dict) and value else None
+    return None
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case Element():
+            return value.symbol
+        case Array():
+            return _plain(value.items)
+        case list() | tuple():
+            return [_plain(item) for item in value]
+        case set():
+            return sorted(map(_plain, value))
+        case dict():
+            return {str(_plain(key)): _plain(item) for key, item in value.items()}
+    return value
+
+
+def is_right(found: Any, rule: Expected) -> bool:
+    if type(found) not in TYPES[rule.type]:
+        return False
+    with suppress(TypeError, ValueError, OverflowError):  # What cannot be compared is wrong.
+        found = _plain(found)
+        match rule.compare:
+            case "equal":
+                return bool(found == rule.value)
+            case "unordered":
+                return sorted(found) == sorted(rule.value)
+            case "less":
+                return bool(found < rule.value)
+            case "greater":
+                return bool(found > rule.value)
+            case "close":
+                is_alike = np.shape(found) == np.shape(rule.value)
+                return is_alike and bool(np.allclose(found, rule.value, rtol=rule.rtol, atol=rule.atol))
+    return False
