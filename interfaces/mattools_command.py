@@ -1,5 +1,6 @@
 """`matlore install mattools` and `matlore eval mattools`."""
 
+import tempfile
 import threading
 from contextlib import closing
 from pathlib import Path
@@ -28,6 +29,10 @@ def install(data: Path | None, as_json: bool) -> None:
     report(as_json, {"environment": str(mattools.environment_of(settings))}, "MatTools is ready.")
 
 
+def _progress(done: int, total: int) -> None:
+    display.err.print(f"{done} of {total} scripts run")
+
+
 def _show(summary: Summary) -> None:
     rows = [(outcome, count, summary.flagged_by_outcome[outcome]) for outcome, count in summary.outcomes.items()]
     display.table(rows, ["outcome", "answers", "flagged beforehand"])
@@ -50,11 +55,12 @@ def evaluate(path: Path, folder: Path | None, only: list[str], yes: bool, as_jso
         ask_consent(yes)("MatTools' Python packages (1.2 GB)")
         _install_environment(settings)
     display.err.print(f"Checking and running {len(answers)} answers")
-    with closing(open_sandbox(name, settings, new_id("run"))) as sandbox:
+    with (
+        tempfile.TemporaryDirectory(prefix="replay-", dir=settings.home) as scratch,
+        closing(open_sandbox(name, settings, new_id("run"))) as sandbox,
+    ):
         run_jobs = Cores(settings.home, settings.cores, sandbox, threading.Event()).run
-        verdicts, summary = replay(
-            settings, data, answers, run_jobs, lambda done, total: display.err.print(f"{done} of {total} scripts run")
-        )
+        verdicts, summary = replay(settings, data, answers, run_jobs, Path(scratch), _progress)
     if as_json:
         for line in (*verdicts, summary):
             emit(line.model_dump())

@@ -1,7 +1,7 @@
 """Runs many short scripts in warm sandboxes. One that brings its sandbox down costs the others nothing."""
 
 import json
-import tempfile
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from math import ceil
@@ -39,27 +39,31 @@ def run_scripts(
     sources: Sequence[str],
     run_jobs: RunJobs,
     *,
+    scratch: Path,
     links: dict[str, Path],
     seconds: float,
     on_progress: Callable[[int, int], None],
 ) -> dict[str, Ran]:
-    """By source. Each starts in an empty folder that holds `links` to read-only data."""
+    """By source. Each starts in an empty folder that holds `links` to read-only data.
+
+    `scratch` must outlast the sandbox, which may keep a folder of its own there.
+    """
     distinct, outcomes = list(dict.fromkeys(sources)), dict[str, Ran]()
     jobs: dict[str, tuple[Job, Path, list[str]]] = {}
 
     def keep(job: Job, ended: Exit) -> None:
         _, folder, given = jobs.pop(job.name)
         outcomes.update(zip(given, _outcomes(folder, len(given), ended), strict=False))
+        shutil.rmtree(folder, ignore_errors=True)
         on_progress(len(outcomes), len(distinct))
 
     while waiting := [source for source in distinct if source not in outcomes]:
         count = min(settings.cores * ceil(len(waiting) / SCRIPTS_A_JOB / settings.cores), len(waiting))
-        with tempfile.TemporaryDirectory(prefix="scripts-", dir=settings.home) as scratch:
-            for given in (waiting[first::count] for first in range(count)):
-                order = {"sources": given, "links": {name: str(to) for name, to in links.items()}, "seconds": seconds}
-                job = inside_job(settings.script_environment, "runner", order)
-                job = job.model_copy(update={"mounts": (*job.mounts, *links.values())})
-                job.write(folder := Path(scratch, job.name))
-                jobs[job.name] = job, folder, given
-            run_jobs([(job, folder) for job, folder, _ in jobs.values()], keep)
+        for given in (waiting[first::count] for first in range(count)):
+            order = {"sources": given, "links": {name: str(to) for name, to in links.items()}, "seconds": seconds}
+            job = inside_job(settings.script_environment, "runner", order)
+            job = job.model_copy(update={"mounts": (*job.mounts, *links.values())})
+            job.write(folder := scratch / job.name)
+            jobs[job.name] = job, folder, given
+        run_jobs([(job, folder) for job, folder, _ in jobs.values()], keep)
     return outcomes

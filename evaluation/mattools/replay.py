@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Literal, get_args
 
 from matlore.agent.jobs import RunJobs
@@ -60,6 +61,7 @@ def replay(
     data: Data,
     answers: Sequence[Answer],
     run_jobs: RunJobs,
+    scratch: Path,
     on_progress: Callable[[int, int], None],
 ) -> tuple[list[Verdict], Summary]:
     settings = settings.model_copy(update={"script_environment": environment_of(settings)})
@@ -67,7 +69,13 @@ def replay(
     checked = examine(settings, [Script(source=answer.script) for answer, _ in gradable])
     sources = [answer.script for answer, _ in gradable] + [one.repaired for one in checked if one.repaired]
     ran = run_scripts(
-        settings, sources, run_jobs, links={INPUTS_AT: data.inputs}, seconds=SECONDS, on_progress=on_progress
+        settings,
+        sources,
+        run_jobs,
+        scratch=scratch,
+        links={INPUTS_AT: data.inputs},
+        seconds=SECONDS,
+        on_progress=on_progress,
     )
     verdicts = []
     for (answer, rules), examined in zip(gradable, checked, strict=True):

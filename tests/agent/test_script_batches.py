@@ -17,7 +17,11 @@ def run(request, require_sandbox, tmp_path):
     (tmp_path / "data/input").write_text("given")
     with closing(open_sandbox(request.param, settings, "test")) as sandbox:
         run_jobs = Cores(settings.home, 1, sandbox, threading.Event()).run
-        options = {"links": {"in/here": tmp_path / "data"}, "on_progress": lambda *_: None}
+        options = {
+            "scratch": tmp_path / "jobs",
+            "links": {"in/here": tmp_path / "data"},
+            "on_progress": lambda *_: None,
+        }
         yield lambda sources, seconds=20: run_scripts(settings, sources, run_jobs, seconds=seconds, **options)
 
 

@@ -46,8 +46,9 @@ def test_forces_are_the_energys_slope_in_the_order_of_the_atoms_given(calculate)
 def test_fewer_bands_and_faster_libraries_leave_the_result_as_abacus_alone_has_it(calculate, element, spins):
     atoms = bulk(element)
     atoms.set_initial_magnetic_moments([3 * (spins - 1)])
-    ours = calculate(atoms, (4, 4, 4), nspin=spins, ecutwfc=50)
-    plain = calculate(atoms, (4, 4, 4), nspin=spins, ecutwfc=50, nbands=0, libraries=False)
+    # On a 4x4x4 mesh iron's moment never settles, whatever the bands.
+    ours = calculate(atoms, (6, 6, 6), nspin=spins, ecutwfc=50)
+    plain = calculate(atoms, (6, 6, 6), nspin=spins, ecutwfc=50, nbands=0, libraries=False)
     assert ours.energy_ev == pytest.approx(plain.energy_ev, abs=1e-5)
     assert ours.pressure_gpa == pytest.approx(plain.pressure_gpa, abs=0.1)
 
