@@ -101,7 +101,7 @@ def test_the_shared_files_are_read_rightly_or_refused_with_their_cause(shared):
         ("blank title.vasp", POSCAR.replace("iron", "").replace("Fe", "Fe_pv/a1b2").encode()),
         ("three.vasp", POSCAR.replace("2.866", "2.866 2.866 2.866").replace("iron", "1 2 3").encode()),
         ("lead.vasp", ("\n\n" + POSCAR).encode()),
-        ("CONTCAR.gz", gzip.compress((POSCAR + "\n0 0 0\n0 0 0\n").encode())),
+        ("CONTCAR.gz", gzip.compress((POSCAR + "\n0 0 0\n0 0 0\n").encode(), mtime=0)),
         ("fe.XYZ", b'2\nLattice="2.866 0 0 0 2.866 0 0 0 2.866"\nFe 0 0 0\nFe 1.433 1.433 1.433\n\n'),
     ],
 )
