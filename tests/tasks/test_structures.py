@@ -145,7 +145,7 @@ def test_a_cif_that_only_names_its_space_group_keeps_its_origin(tmp_path, group,
         ("POSCAR", POSCAR.replace("2.866", "nan").encode(), "finite"),
         ("POSCAR", (POSCAR + "0.25 0.25 0.25\n").encode(), "coordinates for 3"),
         ("water.xyz", b"1\n\nO 0 0 0\n", "not periodic"),
-        ("POSCAR.gz", gzip.compress(b" " * 2**25), "limit of 20 MB"),
+        ("POSCAR.gz", gzip.compress(b" " * 2**25, mtime=0), "limit of 20 MB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
