@@ -11,6 +11,8 @@ from matlore.flows.server import server_lock, state_file
 LOOK_SECONDS = 2
 # A live run touches the state file this often, so no shorter idle time can be told from work.
 HEARTBEAT_SECONDS = 5
+# On a busy machine, this long may pass before the run that started the server first touches it.
+START_SECONDS = 60
 
 
 def _is_idle(home: Path, idle_seconds: float) -> bool:
@@ -28,10 +30,12 @@ def keep(home: Path, port: str, idle_seconds: float) -> None:
     server = subprocess.Popen(
         [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", port]
     )
+    started = time.monotonic()
     try:
         while server.poll() is None:
             time.sleep(LOOK_SECONDS)
-            if _is_idle(home, max(idle_seconds, 3 * HEARTBEAT_SECONDS)):
+            shortest = START_SECONDS if time.monotonic() - started < START_SECONDS else 3 * HEARTBEAT_SECONDS
+            if _is_idle(home, max(idle_seconds, shortest)):
                 break
     finally:
         server.terminate()
