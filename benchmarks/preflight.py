@@ -2,12 +2,10 @@
 
     uv run python benchmarks/preflight.py [ENVIRONMENT]
 
-The answers' pinned environment is built with uv, unless one is given.
+The answers' pinned environment is installed, unless one is given.
 """
 
 import csv
-import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,15 +13,10 @@ from collections import defaultdict
 from pathlib import Path
 
 from matlore.agent.scripts.preflight import Script, examine
+from matlore.evaluation.mattools.data import environment_of, install_environment, load_data, read_answers
 from matlore.settings import Settings
 
 DATA = Path(__file__).parents[2] / "shared/mattools"
-
-
-def build_environment(folder: Path) -> Path:
-    subprocess.run(["uv", "venv", "-q", "--no-config", "--python", "3.11", folder], check=True)
-    subprocess.run(["uv", "pip", "install", "-q", "--no-config", "-p", folder, "-r", DATA / "pins.txt"], check=True)
-    return folder
 
 
 def graded_answers() -> list[tuple[str, Script]]:
@@ -31,15 +24,17 @@ def graded_answers() -> list[tuple[str, Script]]:
     verdicts = csv.DictReader((DATA / "verdicts.csv").read_text().splitlines())
     outcomes = {(row["run"], row["question"]): row["outcome"] for row in verdicts}
     return [
-        (outcome, Script(source=f"{answer['code']}\nprint({answer['function_name']}())\n"))
-        for answer in map(json.loads, (DATA / "answers.jsonl").read_bytes().splitlines())
-        if (outcome := outcomes.get((answer["run"], answer["question"])))
+        (outcome, Script(source=answer.script))
+        for answer in read_answers(DATA / "answers.jsonl", load_data(Settings(), DATA))
+        if (outcome := outcomes.get((answer.run, answer.question)))
     ]
 
 
 if __name__ == "__main__":
+    if not sys.argv[1:]:
+        install_environment(Settings())
     with tempfile.TemporaryDirectory() as scratch:
-        environment = Path(sys.argv[1]) if sys.argv[1:] else build_environment(Path(scratch, "environment"))
+        environment = Path(sys.argv[1]) if sys.argv[1:] else environment_of(Settings())
         answers, by_outcome, started = graded_answers(), defaultdict(list), time.monotonic()
         settings = Settings(home=Path(scratch), script_environment=environment)
         for (outcome, _), examined in zip(answers, examine(settings, [script for _, script in answers]), strict=True):
