@@ -11,6 +11,8 @@ from matlore.scope import Case
 
 # Starting one step too high doubles the cost of a run. Starting one step too low adds about a sixth.
 MAJORITY = 2 / 3
+# The mesh that a metal needs follows from its own Fermi surface, so one other crystal is too little to go by.
+FEWEST_FOR_MESH = 2
 
 
 class _Voter(NamedTuple):
@@ -28,8 +30,9 @@ def reasons_not_to_apply(
     results = comparable_results(view, put_to_vote[0].scope.engine or case.engine, case)
     reasons = {}
     for rule in put_to_vote:
-        votes = _votes(rule, parameters[rule.change.parameter], results)
-        if why := _why_outvoted(votes, case):
+        parameter = parameters[rule.change.parameter]
+        fewest = FEWEST_FOR_MESH if parameter.role == "mesh" else 1
+        if why := _why_outvoted(_votes(rule, parameter, results), case, fewest):
             setting = f"{rule.change.parameter}={rule.change.new}"
             reasons[rule.id] = f"Guardrail {rule.id} ({setting}) is not applied: {why}. It is tested as usual."
     return reasons
@@ -55,11 +58,13 @@ def _votes(rule: Guardrail, parameter: Parameter, results: Sequence[RecordedResu
     return {voter: needed and voter.material not in rule.scope.excluded for voter, needed in votes.items()}
 
 
-def _why_outvoted(votes: Mapping[_Voter, bool], case: Case) -> str | None:
+def _why_outvoted(votes: Mapping[_Voter, bool], case: Case, fewest: int) -> str | None:
     """A material's own runs decide, or else its family's, or else all within the rule's reach."""
     of_material = [needed for voter, needed in votes.items() if voter.material == case.material]
     of_family = [needed for voter, needed in votes.items() if voter.family == case.family]
     deciding = of_material or of_family or list(votes.values())
+    if not of_material and 0 < len(votes) == sum(votes.values()) < fewest:
+        return "only one other crystal needed it"
     if sum(deciding) >= MAJORITY * len(deciding):
         return None
     if of_material:
