@@ -12,7 +12,7 @@ from matlore.memory.claims import claim, wording
 from matlore.memory.contradictions import flag
 from matlore.memory.ledger.log import Transaction
 from matlore.memory.records import Fact, Provenance, Record, new_id
-from matlore.memory.search.entities import ELEMENT_OF, mentions
+from matlore.memory.search.entities import ELEMENT_OF, Mentions, mentions
 from matlore.memory.search.words import words
 from matlore.memory.store import Store
 from matlore.redaction import without_secrets
@@ -68,19 +68,19 @@ def flag_rivals(ledger: Transaction, note: Fact) -> Fact:
     return note
 
 
-def _relevance(note: Record, case: Case, keywords: Collection[str], cosine: float) -> NoteRelevance:
-    mentioned = mentions(note.text)
+def relevance_of(text: str, mentioned: Mentions, case: Case, keywords: Collection[str], cosine: float) -> NoteRelevance:
+    """Tell how a note bears on a run. `cosine` says how near its meaning is to the task's."""
     engines = mentioned.of("engine")
     families = mentioned.of("family")
     if engines and case.engine not in engines:
         return NoteRelevance.NOTHING
     if any(material.issubset(case.elements) for material in mentioned.materials + mentioned.doubtful):
         return NoteRelevance.MATERIAL
-    if case.family in families and (not mentioned.materials or SPEAKS_OF_A_CLASS.search(note.text)):
+    if case.family in families and (not mentioned.materials or SPEAKS_OF_A_CLASS.search(text)):
         return NoteRelevance.FAMILY
     if mentioned.materials or families:
         return NoteRelevance.NOTHING
-    its_words = set(re.findall(r"\w+", note.text.lower()))
+    its_words = set(re.findall(r"\w+", text.lower()))
     if case.engine in engines or not its_words.isdisjoint(keywords) or cosine >= BEARING_COSINE:
         return NoteRelevance.TOPIC
     return NoteRelevance.NOTHING
@@ -112,6 +112,8 @@ def notes_bearing_on(store: Store, case: Case, goal: str, parameters: Collection
         candidate_ids = [index.ids[row] for row in rows[is_candidate].tolist()]
         candidates = view.some(candidate_ids).values()
     cosine_of = dict(zip(candidate_ids, cosines[is_candidate], strict=True))
-    relevance = {note.id: _relevance(note, case, keywords, cosine_of[note.id]) for note in candidates}
+    relevance = {
+        note.id: relevance_of(note.text, mentions(note.text), case, keywords, cosine_of[note.id]) for note in candidates
+    }
     relevant = [note for note in candidates if relevance[note.id] > NoteRelevance.NOTHING and note.status == "active"]
     return sorted(relevant, key=lambda note: (relevance[note.id], note.provenance.date), reverse=True)

@@ -52,8 +52,14 @@ class Provenance(Frozen):
     validation: Literal["validated", "unverified"] = "unverified"
     submitted_by: str | None = None  # Who submitted that run.
     approved_by: str | None = None
+    edited_by: str | None = None
     imported_from: str | None = None  # A pack's name.
     model: str | None = None  # The language model that it came from.
+
+    @property
+    def is_a_persons_decision(self) -> bool:
+        """Whether a person has approved the record, or edited it."""
+        return bool(self.approved_by or self.edited_by)
 
     @property
     def is_unverified_model_claim(self) -> bool:
@@ -270,4 +276,4 @@ def awaits_review(record: Record) -> bool:
     if record.contradicts:
         return True
     is_proposal = isinstance(record, Guardrail) or record.provenance.is_unverified_model_claim
-    return is_proposal and is_unverified(record) and not record.provenance.approved_by
+    return is_proposal and is_unverified(record) and not record.provenance.is_a_persons_decision

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from matlore.agent.decks.pairing import FIXED, NOT_FIXED, SLIPS, Changes, Pair
-from matlore.agent.learning.guardrails import rule_text
+from matlore.agent.learning.rule_wording import rule_text
 from matlore.checks.decks.examination import Examination
 from matlore.checks.decks.guardrails import TASK, case_of
 from matlore.engines.decks.model import Ending, Finding

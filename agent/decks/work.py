@@ -90,7 +90,8 @@ class DeckWork(KindOfWork[DeckRecall, AttemptPlan, DeckOutcome]):
         """Return the edits that the guardrails ask for."""
         changes = self._changes_offered(self._as_given)
         # Neither a control nor a person has vouched for these.
-        unproven = [rule.id for rule in self.recall.root if is_unverified(rule) and not rule.provenance.approved_by]
+        undecided = [rule for rule in self.recall.root if not rule.provenance.is_a_persons_decision]
+        unproven = [rule.id for rule in undecided if is_unverified(rule)]
         settings = {change.parameter: change.new for change in changes}
         return AttemptPlan(settings=settings, changes=changes, unproven_rules=frozenset(unproven))
 

@@ -6,6 +6,7 @@ The tasks and engines take seconds to import, which new words alone do not need,
 from collections.abc import Sequence
 from typing import Any
 
+from matlore.agent.learning.rule_wording import reworded, value_named_in
 from matlore.errors import MatloreError
 from matlore.memory.records import Guardrail, Record, Skill
 from matlore.records import Change
@@ -17,15 +18,18 @@ def edited_fields(
     settings: Settings, record: Record, text: str | None, value: str | None, exclude: Sequence[str]
 ) -> dict[str, Any]:
     """Return the fields that change if a record gets new words, a new value, or more materials to leave out."""
-    fields: dict[str, Any] = {}
+    fields: dict[str, Any] = {} if text is None else {"text": text}
     if value is not None or exclude:
         _require_editable(record, has_value=value is not None)
-        scope = _with_excluded(record.scope, exclude)
-        fields["scope"] = scope
-        if isinstance(record, Guardrail):
-            fields |= _guardrail_fields(settings, record, scope, value)
-    if text is not None:
-        fields["text"] = text
+    if exclude:
+        fields["scope"] = _with_excluded(record.scope, exclude)
+    if isinstance(record, Guardrail):
+        if value is not None:
+            fields["change"] = _with_value(settings, record, value)
+        edited = record.model_copy(update=fields)
+        fields["text"] = reworded(record, edited)
+        if text is not None:
+            _require_agreement(fields["text"], edited.change)
     return fields
 
 
@@ -45,20 +49,22 @@ def _with_excluded(scope: Scope, structures: Sequence[str]) -> Scope:
     return scope.model_copy(update={"excluded": tuple(dict.fromkeys([*scope.excluded, *names]))})
 
 
-def _guardrail_fields(settings: Settings, rule: Guardrail, scope: Scope, value: str | None) -> dict[str, Any]:
-    from matlore.agent.learning.guardrails import rule_text
-
-    change = rule.change if value is None else _with_value(settings, rule, value)
-    if change == rule.change and scope == rule.scope:
-        return {}
-    return {"change": change, "text": rule_text(change, scope, rule.evidence)}
+def _require_agreement(text: str, change: Change) -> None:
+    named = value_named_in(text, change.parameter)
+    if named and named.removesuffix(".0") != str(change.new).removesuffix(".0"):
+        raise MatloreError(
+            f"The text says {change.parameter}={named}, but the guardrail sets {change.new}. "
+            "Give the new value too, or leave it out of the text."
+        )
 
 
 def _with_value(settings: Settings, rule: Guardrail, value: str) -> Change:
     from matlore.agent.task_on_engine import open_task_on_engine
-    from matlore.tasks.registry import task_names
+    from matlore.tasks.registry import open_task, task_names
 
-    task = rule.scope.task if rule.scope.task in task_names() else "relax"  # Any task has the engine's keywords.
-    task_on_engine = open_task_on_engine(str(task), str(rule.scope.engine), settings)
     name = rule.change.parameter
+    task = rule.scope.task
+    if task not in task_names():  # Any task has the engine's keywords.
+        task = next((other for other in task_names() if name in open_task(other).parameters), "relax")
+    task_on_engine = open_task_on_engine(str(task), str(rule.scope.engine), settings)
     return rule.change.model_copy(update={"new": task_on_engine.parse_pins({name: value})[name]})

@@ -41,7 +41,7 @@ def reasons_not_to_apply(
 def _is_put_to_vote(rule: Guardrail, parameter: Parameter | None) -> bool:
     """Only a rule on accuracy for whole families is, and only if no person has approved it."""
     scope = rule.scope
-    if scope.material or scope.pseudopotentials or scope.elements or rule.provenance.approved_by:
+    if scope.material or scope.pseudopotentials or scope.elements or rule.provenance.is_a_persons_decision:
         return False
     return bool(parameter and parameter.ladder and parameter.parameter_class == "accuracy")
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from matlore.agent.learning.lessons import Lesson
+from matlore.agent.learning.rule_wording import reworded, rule_text
 from matlore.agent.task_on_engine import TaskOnEngine
 from matlore.engines.parameters import Parameter
 from matlore.engines.symptoms import load_symptoms
@@ -10,12 +11,6 @@ from matlore.memory.ledger.log import Transaction
 from matlore.memory.records import Guardrail, Justification, Provenance, RecordedResult, new_id
 from matlore.records import Change, Value
 from matlore.scope import Case, Scope
-
-
-def rule_text(change: Change, scope: Scope, evidence: Sequence[Justification]) -> str:
-    """Return a guardrail in words: where it holds, what it sets, and why."""
-    why = f"Seen on {evidence[0].material}: {evidence[0].failure}." if evidence else change.reason
-    return f"For {scope}, start with {change.parameter}={change.new}. {why}"
 
 
 class GuardrailEditor:
@@ -100,10 +95,7 @@ class GuardrailEditor:
         self.learned.append(rule.id)
 
     def _revise(self, rule: Guardrail, reason: str, **changed: object) -> None:
-        new = rule.model_copy(update=changed)
-        is_same_rule = new.change.new == rule.change.new and new.scope == rule.scope
-        # A person may have reworded it, so its text stays for as long as it is true.
-        text = rule.text if is_same_rule else rule_text(new.change, new.scope, new.evidence)
+        text = reworded(rule, rule.model_copy(update=changed))
         self._ledger.revise(rule, reason, text=text, **changed)
         self.learned.append(rule.id)
 

@@ -85,7 +85,7 @@ class _Neighbour:
     circuit_id: str | None
 
 
-def _value(trait: Trait, carried: float) -> float:
+def in_own_unit(trait: Trait, carried: float) -> float:
     """Turn what the field carries back into the trait's own unit."""
     return min(max(carried, 0), 1) if trait in CHANCES else math.exp(carried)
 
@@ -169,7 +169,7 @@ def _from_neighbours(
             named_shifts[source.id] = float(shifts[row])
             if source.circuit_id:
                 named[source.circuit_id] = named[source.id]
-    return Estimate(_value(trait, guess + float(shifts.sum())), spread, named, named_shifts, dict(shifts_by_kind))
+    return Estimate(in_own_unit(trait, guess + float(shifts.sum())), spread, named, named_shifts, dict(shifts_by_kind))
 
 
 def _from_own_records(view: View, ids: Sequence[str]) -> dict[Trait, Estimate]:
@@ -179,7 +179,7 @@ def _from_own_records(view: View, ids: Sequence[str]) -> dict[Trait, Estimate]:
     for fact in (facts[record_id] for record_id in ids):
         if isinstance(fact, Fact) and fact.crystal:
             for trait, measured in measured_traits(fact.crystal).items():
-                estimates.setdefault(trait, Estimate(_value(trait, measured), OWN_SPREAD[trait], {fact.id: 1}))
+                estimates.setdefault(trait, Estimate(in_own_unit(trait, measured), OWN_SPREAD[trait], {fact.id: 1}))
     return estimates
 
 

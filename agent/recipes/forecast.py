@@ -216,7 +216,8 @@ def needless_guardrails(
     for rule in guardrails:
         parameter = parameters.get(rule.change.parameter)
         taught_by = {seen.material for seen in rule.evidence}
-        if not (parameter and taught_by) or name in (*taught_by, rule.scope.material) or rule.provenance.approved_by:
+        is_own = name in (*taught_by, rule.scope.material)
+        if not (parameter and taught_by) or is_own or rule.provenance.is_a_persons_decision:
             continue
         if _is_needless(rule, parameter, forecast, request):
             setting = f"{parameter.name}={rule.change.new}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from matlore.errors import MatloreError, nearest
-from matlore.memory.contradictions import settle
+from matlore.memory.contradictions import flag, settle
 from matlore.memory.ledger.events import Edge, Event, apply, is_entity
 from matlore.memory.ledger.log import Transaction, View
 from matlore.memory.ledger.versions import version_of
@@ -55,7 +55,8 @@ def edit(ledger: Transaction, record: Record, author: str, why: str, **changed: 
         return record
     reason = _reason("edited", author, why)
     settle(ledger, record, f"{record.id} was {reason}")
-    provenance = record.provenance.model_copy(update={"validation": "unverified", "approved_by": author})
+    standing = {"validation": "unverified", "approved_by": None, "edited_by": author}
+    provenance = record.provenance.model_copy(update=standing)
     edited = ledger.revise(record, reason, provenance=provenance, contradicts=(), tier="semantic", **changed)
     _link_to_entities(ledger, edited, reason)
     _retire_circuits(ledger, record, reason)
@@ -102,6 +103,20 @@ def retire(ledger: Transaction, record: Record, author: str, why: str) -> Record
     _retire_circuits(ledger, record, reason)
     _count_override(ledger, record, reason)
     return ledger.revise(record, reason, status="retired", contradicts=())
+
+
+def bring_back(ledger: Transaction, record: Record, author: str, why: str) -> Record:
+    """Undo a retirement, and return the record. One that waited for review before waits again."""
+    if record.status != "retired":
+        return record
+    versions = (RECORD.validate_python(event.payload) for event in reversed(ledger.history(record.id)))
+    before = next((version for version in versions if version.status != "retired"), None)
+    status = before.status if before else "quarantined"  # A pack may bring a record that is retired already.
+    restored = ledger.revise(record, _reason("brought back", author, why), status=status)
+    for rival in ledger.some(before.contradicts if before else ()).values():
+        if rival.status != "retired":
+            restored = flag(ledger, restored, rival)
+    return restored
 
 
 def has_changed_since(view: View, record: Record, version: int) -> bool:

@@ -10,7 +10,7 @@ import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 
@@ -30,6 +30,15 @@ RENEWAL_SHARE = 0.25
 RESULTS_AT_ONCE = 100
 Document = dict[str, Any]  # A request or a result, as JSON.
 Condition = sql.ColumnElement[bool]
+
+
+class RunProgress(NamedTuple):
+    """When a run was submitted, and how far it has come."""
+
+    id: str
+    submitted: float  # In seconds since 1970.
+    status: str
+    cpu_seconds: float
 
 
 def _result_columns(result: Document) -> dict[str, Any]:
@@ -226,6 +235,20 @@ class RunStore:
                 results = {row.id: row.result for row in connection.execute(query)}
             for run_id in page:
                 yield self._with_local_paths(results[run_id])
+
+    def progress_of_all(self) -> list[RunProgress]:
+        """Return how far every run has come, the newest first. No result is read, so this is quick."""
+        query = sql.select(runs.c.id, runs.c.submitted, runs.c.status, runs.c.cpu_seconds)
+        with self._reading() as connection:
+            return [RunProgress(*row) for row in connection.execute(query.order_by(runs.c.submitted.desc()))]
+
+    def each_with_request(self, run_ids: Sequence[str]) -> Iterator[tuple[Document, Document]]:
+        """Yield the result and the request of each run, in any order."""
+        for start in range(0, len(run_ids), RESULTS_AT_ONCE):
+            page = run_ids[start : start + RESULTS_AT_ONCE]
+            with self._reading() as connection:
+                rows = connection.execute(sql.select(runs.c.result, runs.c.request).where(runs.c.id.in_(page))).all()
+            yield from ((result, request) for result, request in rows)
 
     def latest(self, limit: int, skip: int = 0) -> list[Document]:
         """Return one page of results, the newest first."""

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from matlore.agent.learning.rule_conflicts import describe_conflict, overruling
 from matlore.memory.claims import claim, wording
 from matlore.memory.ledger import audit
 from matlore.memory.ledger.log import Transaction, View
@@ -82,6 +83,7 @@ class Placement(NamedTuple):
     id: str  # In this lab.
     outcome: MergeOutcome
     conflicts_with: str | None = None
+    remark: str = ""
 
 
 class Merger:
@@ -95,6 +97,7 @@ class Merger:
         self._by_subject: dict[object, list[Record]] = defaultdict(list)
         packed_ids = {packed.record.id for packed in pack}
         topics = {topic_of(packed.record) for packed in pack} - {"episode"}
+        self._rules: list[Guardrail] = []  # The lab's own that are in force, and that the pack lacks.
         for record in self._ours.values():
             if record.id in packed_ids or topic_of(record) not in topics:
                 continue
@@ -102,6 +105,8 @@ class Merger:
             self._duplicate_keys[_duplicate_key(as_exported)] = record.id
             if record.status == "active":
                 self._by_subject[_subject(as_exported)].append(as_exported)
+                if isinstance(record, Guardrail):
+                    self._rules.append(record)
 
     def _quarantined(self, record: Record, replaces: str | None) -> Record:
         source = record.provenance.imported_from or self._name
@@ -116,7 +121,7 @@ class Merger:
     def _merge_with_same_id(self, record: Record, ours: Record) -> Placement:
         if has_ever_said(self._ledger, record):
             if record.status == "retired" and ours.status != "retired":
-                return Placement(ours.id, "conflict", ours.id)
+                return Placement(ours.id, "conflict", ours.id, "The pack has retired it, and it stays in force here.")
             return Placement(ours.id, "known")
         if ours.status == "quarantined":
             fields = dict(self._quarantined(record, ours.replaces))
@@ -141,6 +146,11 @@ class Merger:
             if isinstance(record, Guardrail) and isinstance(other, Guardrail) and other.change.new == record.change.new:
                 return Placement(other.id, "known")
         rival = next((other.id for other in on_subject if _clashes(record, other)), None)
+        if not rival and isinstance(record, Guardrail) and record.status != "retired":
+            for other in overruling(record, self._rules):
+                # Its scope is another, so approving the new rule must not retire this one.
+                self._add(record.model_copy(update={"contradicts": (other.id,)}), replaces=None)
+                return Placement(record.id, "conflict", other.id, describe_conflict(record, other))
         self._add(record, replaces=rival)
         return Placement(record.id, "conflict" if rival else "added", rival)
 
@@ -165,13 +175,11 @@ def merge(ledger: Transaction, pack: Sequence[PackedRecord], name: str, approver
     for packed in sorted(pack, key=lambda packed: packed.record.provenance.date):
         placement = merger.merge(packed.record)
         placements[packed.record.id] = placement
-        remark = packed.remark
-        if placement.conflicts_with == placement.id:
-            remark = "The pack has retired it, and it stays in force here."
-        merged.append(Merged(path=str(packed.path), remark=remark, **placement._asdict()))
+        with_remark = placement._replace(remark=placement.remark or packed.remark)
+        merged.append(Merged(path=str(packed.path), **with_remark._asdict()))
     _add_links(ledger, pack, placements, name)
     if approver:
         for record in ledger.some({placement.id for placement in placements.values()}).values():
-            if record.status == "quarantined" and not record.replaces:
+            if record.status == "quarantined" and not (record.replaces or record.contradicts):
                 audit.approve(ledger, record, approver, f"with all of {name}")
     return sorted(merged, key=lambda line: line.path)

@@ -11,6 +11,7 @@ from typing import Any, cast, get_args
 
 from pydantic import ValidationError
 
+from matlore.agent.learning.rule_wording import opening
 from matlore.engines.decks.text import UnreadableFile, read_input
 from matlore.errors import MatloreError, nearest
 from matlore.memory.ledger.events import Edge, EdgeKind
@@ -89,7 +90,7 @@ def _mend_rule_text(packed: PackedRecord) -> None:
     written = RULE.match(rule.text)
     if not (written and isinstance(rule, Guardrail)):
         return
-    meant = f"For {rule.scope}, start with {rule.change.parameter}={rule.change.new}."
+    meant = opening(rule.change, rule.scope)
     if written[0] != meant:
         packed.record = rule.model_copy(update={"text": meant + rule.text[written.end() :]})
         packed.remark = f"Its text said {written[0]!r}, and now follows its front matter, which is what counts."

@@ -2,16 +2,15 @@
 
 import re
 from datetime import UTC, datetime
-from functools import cache
 from typing import Any
 
 from dateutil import parser
 
+from matlore.agent.learning.rule_conflicts import settable_parameters
 from matlore.engines.parameters import PLAIN_TEXT, Parameter
 from matlore.errors import MatloreError, nearest
 from matlore.memory.records import Provenance
 from matlore.scope import Scope
-from matlore.settings import Settings
 
 Fields = dict[str, Any]
 # Keys that other tools put in front matter, and that mean nothing here.
@@ -118,24 +117,14 @@ def _check_scope(scope: Fields) -> None:
             raise Unfit(str(error), "scope", "material") from None
 
 
-@cache
 def _parameters(engine: str, task: str | None) -> dict[str, Parameter] | None:
-    """Return what a guardrail may set. Return None for an engine or a task that is not installed, and for decks."""
-    from matlore.agent.task_on_engine import ALLOWANCES
-    from matlore.engines.registry import engine_names, open_engine
-    from matlore.tasks.registry import open_task, task_names
+    """Return what a guardrail may set, and refuse a slip in the engine's name."""
+    from matlore.engines.registry import engine_names
 
-    if engine not in engine_names():
-        hint = nearest(engine, engine_names())
-        if hint:
-            raise Unfit(f"there is no engine {engine!r}.{hint} Correct it", "scope", "engine")
-        return None
-    if task and task not in task_names():
-        return None
-    parameters = dict(open_engine(engine, Settings(site={})).parameters)
-    for name in [task] if task else task_names():
-        parameters.update(open_task(name).parameters)
-    return parameters | ALLOWANCES
+    hint = "" if engine in engine_names() else nearest(engine, engine_names())
+    if hint:
+        raise Unfit(f"there is no engine {engine!r}.{hint} Correct it", "scope", "engine")
+    return settable_parameters(engine, task)
 
 
 def _as_setting(written: object) -> object:
