@@ -37,6 +37,8 @@ class SettingEntry(Frozen):
     name: str
     type: str
     parameter_class: ParameterClass
+    description: str = ""
+    role: str | None = None
     unit: str = ""
     default: Value | None = None
     choices: tuple[Value, ...] = ()
@@ -105,6 +107,8 @@ def _setting_entry(parameter: Parameter) -> SettingEntry:
         name=parameter.name,
         type=parameter.type,
         parameter_class=parameter.parameter_class,
+        description=parameter.description,
+        role=parameter.role,
         unit=parameter.unit,
         default=parameter.default if parameter.start is None else parameter.start,
         choices=parameter.choices,

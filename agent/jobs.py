@@ -11,6 +11,7 @@ import numpy as np
 from matlore.agent.attempts import BUDGET_SPENT
 from matlore.agent.densities import ConvergedJob, delete_densities, write_job
 from matlore.agent.finished_jobs import Costs, FinishedJobs, RunJobs
+from matlore.agent.job_titles import add_titles, title_of
 from matlore.agent.result import Result
 from matlore.engines.contract import Calculation, Engine, Output
 from matlore.engines.symptoms import CalculationFailed
@@ -125,6 +126,9 @@ class Jobs:
 
     def _run(self, planned_jobs: Sequence[_PlannedJob]) -> None:
         waiting = {planned.job.name: planned for planned in planned_jobs}
+        if waiting:
+            titles = {name: title_of(self._engine, planned.calculations) for name, planned in waiting.items()}
+            add_titles(self._folder.parent, titles)
         for name in [name for name in waiting if name not in self._exits]:
             if ended_earlier := self._finished.exit_of(name):
                 self._count(waiting.pop(name), ended_earlier)

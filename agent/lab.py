@@ -4,6 +4,7 @@ import atexit
 import os
 import shutil
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -142,6 +143,14 @@ class Lab:
             return False
         self.interrupt(result, "cancelled", reason)
         return True
+
+    def cancel_all(self, run_ids: Sequence[str], reason: str) -> int:
+        """Cancel those of the runs that have not ended, and return how many they were."""
+        queued = set(self.runs.ids(status=["queued"]))
+        with self.runs.together():  # These go first, so that none starts in place of one that is stopped.
+            cancelled = sum(self.cancel(run_id, reason) for run_id in run_ids if run_id in queued)
+        live = set(self.runs.live())
+        return cancelled + sum(self.cancel(run_id, reason) for run_id in run_ids if run_id in live)
 
     def abandon_runs(self) -> None:
         """Cancel every live run. The caller must know that no process is running them."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from matlore.agent.result import Result
 from matlore.tasks.contract import Outcome, Task
 from matlore.tasks.registry import open_task, task_names
+from matlore.tasks.structures.wording import family_in_words, structures_in_words
 from matlore.whole_files import drafted
 
 DATA = "plot.json"  # In the run's folder.
@@ -66,6 +67,7 @@ def _plotting_task(result: Result, task: Task | None) -> Task | None:
 
 def _draw(result: Result, task: Task, path: Path) -> None:
     table, ticks = json.loads(Path(str(result.folder), DATA).read_bytes())
-    title = f"{result.formula} ({result.family}) on {result.engine}: {result.status}"
+    title = f"{result.formula} ({family_in_words(result.family)}) on {result.engine}: {result.status}"
+    labels = {place: structures_in_words(label) for place, label in ticks}
     if task.plot:
-        task.plot(Outcome(values=result.values, table=table, ticks=dict(ticks)), title, path)
+        task.plot(Outcome(values=result.values, table=table, ticks=labels), title, path)

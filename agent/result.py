@@ -121,6 +121,7 @@ class Result(Frozen):
     fingerprint: str | None = None  # Of all settings that can move an energy.
     protocol: str | None = None
     crystal: Structure | None = None  # As it came out, in the cell and the atom order that were given.
+    defect_site: list[float] | None = None  # Where the point defect of that structure lies, in Å.
     geometry: Geometry | None = None  # The working cell, if it was relaxed within its symmetry.
     folder: str | None = None
     files: dict[str, str] = {}

@@ -51,6 +51,7 @@ class Conclusion:
     settings: Parameters = field(default_factory=dict)
     fingerprint: str | None = None
     crystal: Structure | None = None
+    defect_site: list[float] | None = None
     geometry: Geometry | None = None
     files: dict[str, str] = field(default_factory=dict)
     plotting_task: Task | None = None  # The task whose plot is drawn.

@@ -84,6 +84,7 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     conditions: list[str] = field(default_factory=list)  # Sentences for a methods paragraph, on what was calculated.
     structure: Atoms | None = None  # The final one, which the user gets.
+    defect_site: list[float] | None = None  # Where its point defect lies, in Å.
     geometry: Geometry | None = None  # The relaxed working cell, from which a later run may start.
     metallic: bool | None = None
     table: dict[str, list[float]] = field(default_factory=dict)  # The data behind the values, by column.

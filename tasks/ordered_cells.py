@@ -24,8 +24,21 @@ from matlore.tasks.structures.material import Material
 from matlore.tasks.structures.quasirandom import quasirandom_cells
 from matlore.tasks.structures.symmetry import dataset_of
 
-CELLS = Parameter(name="ordered_cells", parameter_class="accuracy", type="integer", default=3, bounds=(2, 20))
-SITES = Parameter(name="ordered_sites", parameter_class="accuracy", type="integer", bounds=(2, MOST_SITES))
+CELLS = Parameter(
+    name="ordered_cells",
+    description="How many ordered cells stand in for a disordered crystal.",
+    parameter_class="accuracy",
+    type="integer",
+    default=3,
+    bounds=(2, 20),
+)
+SITES = Parameter(
+    name="ordered_sites",
+    description="The most sites that each of those ordered cells may have.",
+    parameter_class="accuracy",
+    type="integer",
+    bounds=(2, MOST_SITES),
+)
 POTENTIAL_SITES = 32
 # The values of these recipes belong to the crystal as a whole. That of a defect or a surface depends on its site.
 AVERAGED_RECIPES = (

@@ -70,6 +70,7 @@ def conclude(
         settings=last.plan.settings,
         fingerprint=_fingerprint(task_on_engine, last.plan),
         crystal=Structure.of(outcome.structure) if outcome.values and outcome.structure else None,
+        defect_site=outcome.defect_site,
         geometry=outcome.geometry if outcome.values else None,
         files=_write_files(task_on_engine.task, outcome, context.folder),
         plotting_task=task_on_engine.task,

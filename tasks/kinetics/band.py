@@ -21,10 +21,22 @@ from matlore.tasks.outputs import energy_of, required
 from matlore.tasks.relaxation.minimum import least_gain_ev
 
 IMAGES = Parameter(
-    name="images", parameter_class="accuracy", type="integer", default=5, bounds=(1, 60), ladder=(5, 9, 15, 25)
+    name="images",
+    description="The number of images between the two ends.",
+    parameter_class="accuracy",
+    type="integer",
+    default=5,
+    bounds=(1, 60),
+    ladder=(5, 9, 15, 25),
 )
 BAND_STEPS = Parameter(
-    name="band_steps", parameter_class="solver", type="integer", default=150, bounds=(1, 5000), ladder=(150, 400, 1000)
+    name="band_steps",
+    description="The most steps that the band may take.",
+    parameter_class="solver",
+    type="integer",
+    default=150,
+    bounds=(1, 5000),
+    ladder=(150, 400, 1000),
 )
 # The band converges to these forces, in eV/Å, and its ends to half of them.
 COSTLY_FORCE = 0.03

@@ -41,7 +41,9 @@ from matlore.tasks.structures.material import Material
 
 NAME = "adsorption_energy"
 ADSORBATE = "adsorbate"
-SITE = Parameter(name="site", choices=(*SITE_KINDS, "ontop"))
+SITE = Parameter(
+    name="site", description="The kind of site to try. By default, all are tried.", choices=(*SITE_KINDS, "ontop")
+)
 COSTLY_LIMIT = Limit("eV", 0.05)
 CHEAP_LIMIT = Limit("eV", 0.01)
 # The atoms relax to these forces, in eV/Å.

@@ -26,6 +26,7 @@ from matlore.tasks.structures.material import Material
 
 BOX = Parameter(
     name="box",
+    description="The side of the box around a free atom.",
     parameter_class="accuracy",
     type="number",
     unit="Å",

@@ -43,7 +43,9 @@ from matlore.tasks.structures.material import Material
 from matlore.tasks.structures.supercells import SUPERCELL
 
 NAME = "migration_barrier"
-PATH = Parameter(name="path", type="flag")
+PATH = Parameter(
+    name="path", description="Whether the two structures that are given are the ends of one path.", type="flag"
+)
 FINAL = "final"
 COSTLY_LIMIT = Limit("eV", 0.03, 0.03)
 CHEAP_LIMIT = Limit("eV", 0.01, 0.01)

@@ -37,8 +37,18 @@ TASK_OF_PROPERTY = {
     "work_function": WORK_FUNCTION,
     "magnetic_moment": MAGNETISM,
 }
-PROPERTY = Parameter(name="property", start="lattice_constant", choices=tuple(TASK_OF_PROPERTY))
-TOLERANCE = Parameter(name="tolerance", type="number", bounds=(1e-6, 1000))  # In the property's unit.
+PROPERTY = Parameter(
+    name="property",
+    description="The value that is to be converged.",
+    start="lattice_constant",
+    choices=tuple(TASK_OF_PROPERTY),
+)
+TOLERANCE = Parameter(
+    name="tolerance",
+    description="How far a tighter setting may move that value, in its own unit.",
+    type="number",
+    bounds=(1e-6, 1000),
+)
 
 
 def _converge(recipe_input: RecipeInput, calculate: Calculate) -> Outcome:

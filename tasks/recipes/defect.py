@@ -27,7 +27,7 @@ from matlore.tasks.phases.relaxed import Phase, relax_elements
 from matlore.tasks.recipes import plots
 from matlore.tasks.relaxation.minimum import least_gain_ev
 from matlore.tasks.sites import point_defects
-from matlore.tasks.sites.cell_size import in_given_axes, judge_cell_size, perfect_supercell
+from matlore.tasks.sites.cell_size import judge_cell_size, perfect_supercell, report_defect_cell
 from matlore.tasks.sites.impurity_spin import settle_local_spin
 from matlore.tasks.sites.point_defects import CHARGE, DEFECT, Defect, DefectStart, read_defect
 from matlore.tasks.structures.magnetic_orders import unknown_order
@@ -35,7 +35,11 @@ from matlore.tasks.structures.material import Material
 from matlore.tasks.structures.supercells import SUPERCELL
 
 NAME = "defect_formation_energy"
-CHEMICAL_POTENTIALS = Parameter(name="chemical_potentials", type="verbatim")
+CHEMICAL_POTENTIALS = Parameter(
+    name="chemical_potentials",
+    description="Shifts from the elements' ground states, in eV, such as Cu:-0.02.",
+    type="verbatim",
+)
 SHIFT = re.compile(r"\s*([A-Z][a-z]?)\s*[:= ]\s*([-+]?\d{1,3}(?:\.\d*)?)\s*(?:,|$)")
 COSTLY_LIMIT = Limit("eV", 0.05, 0.02)
 CHEAP_LIMIT = Limit("eV", 0.01, 0.01)
@@ -192,7 +196,7 @@ def _formation_energy(crystal: Crystal) -> None:
     tested = study.quantity(NAME, lowest)
     uncertainty = max(tested.uncertainty or 0, _energy_of_pressure(cells, relaxed))
     series.outcome.values[NAME] = tested.model_copy(update={"uncertainty": uncertainty})
-    series.outcome.structure = in_given_axes(series, relaxed)
+    report_defect_cell(series, perfect_supercell(crystal, {}), relaxed)
     _describe(cells, starts, [lowest + other - energy for other in energies])
 
 

@@ -36,9 +36,19 @@ from matlore.tasks.structures.bonding import METALS
 from matlore.tasks.structures.material import Material
 from matlore.tasks.structures.supercells import SUPERCELL, supercell_matrix
 
-SPECIES = Parameter(name="species")
-TEMPERATURES = Parameter(name="temperature", type="verbatim", unit="K")
-PHASE = Parameter(name="phase", default="auto", choices=("auto", "solid", "liquid"))
+SPECIES = Parameter(name="species", description="The element that diffuses.")
+TEMPERATURES = Parameter(
+    name="temperature",
+    description="One temperature, or several for an activation energy, such as 1400,1600.",
+    type="verbatim",
+    unit="K",
+)
+PHASE = Parameter(
+    name="phase",
+    description="Whether the crystal is melted first.",
+    default="auto",
+    choices=("auto", "solid", "liquid"),
+)
 DURATION = expansion.DURATION.model_copy(update={"start": 40, "ladder": (40, 100, 250, 600, 1500)})
 NAME = "diffusivity"
 UNIT = "cm^2/s"

@@ -24,6 +24,7 @@ from matlore.tasks.recipes.bands import UNDERESTIMATED, calculate_spectrum
 
 DOS_SPACING = Parameter(
     name="dos_spacing",
+    description="The spacing of the k-points from which the states are counted.",
     parameter_class="accuracy",
     type="number",
     unit="1/Å",
@@ -31,7 +32,14 @@ DOS_SPACING = Parameter(
     bounds=(0.01, 1),
     ladder=(0.17, 0.13, 0.098, 0.076, 0.057, 0.043),
 )
-BROADENING = Parameter(name="broadening", type="number", unit="eV", default=0.15, bounds=(0.005, 1))
+BROADENING = Parameter(
+    name="broadening",
+    description="The width of the Gaussian that smooths the curve.",
+    type="number",
+    unit="eV",
+    default=0.15,
+    bounds=(0.005, 1),
+)
 LIMITS = {"band_gap": Limit("eV", 0.03), "dos_at_fermi": Limit("states/eV/atom", 0.02, 0.08)}
 # The engine's own settings are tested on a mesh of this spacing, in 1/Å.
 COARSE_SPACING = 0.3

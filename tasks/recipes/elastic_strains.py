@@ -12,7 +12,12 @@ from matlore.tasks.crystal_task import Crystal
 from matlore.tasks.relaxation.symmetric import Relaxer
 
 STRAIN = Parameter(
-    name="strain", parameter_class="accuracy", type="number", bounds=(1e-4, 0.05), ladder=(0.01, 0.005, 0.002, 0.001)
+    name="strain",
+    description="The size of each strain, such as 0.01.",
+    parameter_class="accuracy",
+    type="number",
+    bounds=(1e-4, 0.05),
+    ladder=(0.01, 0.005, 0.002, 0.001),
 )
 DFT_STRAIN = 0.01
 POTENTIAL_STRAIN = 0.002

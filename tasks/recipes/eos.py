@@ -50,10 +50,24 @@ FLAT_EV = 1e-8  # For an atom. Even solid helium's curve is thousands of times d
 
 PARAMETERS = [
     ORDER,
-    Parameter(name="scan_points", parameter_class="solver", type="integer", bounds=(5, 41)),
-    Parameter(name="scan_width", parameter_class="solver", type="number", bounds=(0.005, 0.3), belongs_to="material"),
+    Parameter(
+        name="scan_points",
+        description="The number of volumes.",
+        parameter_class="solver",
+        type="integer",
+        bounds=(5, 41),
+    ),
+    Parameter(
+        name="scan_width",
+        description="Half the scan, as a share of the volume, such as 0.06.",
+        parameter_class="solver",
+        type="number",
+        bounds=(0.005, 0.3),
+        belongs_to="material",
+    ),
     Parameter(
         name="scan_centre",
+        description="The volume in the middle of the scan.",
         parameter_class="solver",
         type="number",
         unit="Å^3 an atom",
@@ -62,7 +76,13 @@ PARAMETERS = [
         belongs_to="material",
     ),
     # It scales the tabulated size of a named structure, where there is no scan_centre.
-    Parameter(name="volume_factor", parameter_class="solver", type="number", bounds=(0.5, 2)),
+    Parameter(
+        name="volume_factor",
+        description="Scales the tabulated volume at which a named crystal starts.",
+        parameter_class="solver",
+        type="number",
+        bounds=(0.5, 2),
+    ),
 ]
 
 

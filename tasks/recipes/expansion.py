@@ -31,9 +31,17 @@ from matlore.tasks.relaxation.equilibrium import RELAX_FIRST
 from matlore.tasks.relaxation.symmetric import volume_per_atom
 from matlore.tasks.structures.supercells import SUPERCELL, supercell_matrix
 
-TEMPERATURE = Parameter(name="temperature", type="number", unit="K", start=300, bounds=(5, 6000))
+TEMPERATURE = Parameter(
+    name="temperature",
+    description="The temperature at which the coefficient is wanted.",
+    type="number",
+    unit="K",
+    start=300,
+    bounds=(5, 6000),
+)
 DURATION = Parameter(
     name="duration",
+    description="How long the dynamics runs.",
     parameter_class="accuracy",
     type="number",
     unit="ps",
@@ -41,7 +49,14 @@ DURATION = Parameter(
     bounds=(2, 10_000),
     ladder=(20, 50, 125, 300),
 )
-SEED = Parameter(name="seed", parameter_class="solver", type="integer", start=1, bounds=(1, 10**8))
+SEED = Parameter(
+    name="seed",
+    description="The seed of the random velocities.",
+    parameter_class="solver",
+    type="integer",
+    start=1,
+    bounds=(1, 10**8),
+)
 NAME = "thermal_expansion"
 LIMIT = Limit("1e-6/K", 0.5, 0.08)
 USUAL_SUPERCELL_ANGSTROM = 14

@@ -39,7 +39,12 @@ FORMATION_ENERGY = "formation_energy"
 ABOVE_HULL = "energy_above_hull"
 DECOMPOSITION = "decomposition_energy"  # Against the competitors alone, so it is negative for a stable crystal.
 COMPETITORS = "competitors"
-MORE_COMPETITORS = Parameter(name="more_competitors", default="all", choices=("all", "lab", "prototypes", "none"))
+MORE_COMPETITORS = Parameter(
+    name="more_competitors",
+    description="Which phases compete beside yours: common prototypes, the lab's own crystals, both or none.",
+    default="all",
+    choices=("all", "lab", "prototypes", "none"),
+)
 UNIT = "eV/atom"
 # A fifth of the 25 meV an atom that is often taken as the edge of stability.
 LIMIT = Limit(UNIT, 0.005)

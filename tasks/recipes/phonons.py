@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 DISPLACEMENT = Parameter(
     name="displacement",
+    description="How far each atom is moved to find its forces.",
     parameter_class="accuracy",
     type="number",
     unit="Å",

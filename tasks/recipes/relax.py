@@ -37,9 +37,21 @@ from matlore.tasks.structures.frames import has_given_axes, identify, in_given_c
 from matlore.tasks.structures.magnetic_orders import ORDER, PLAIN, unknown_order
 from matlore.tasks.structures.material import Material
 
-CELL = Parameter(name="cell", choices=("fixed", "shape", "full"))
-PRESSURE = Parameter(name="pressure", type="number", unit="GPa", bounds=(-100, 2000))
-KEEP_SYMMETRY = Parameter(name="keep_symmetry", type="flag")
+CELL = Parameter(
+    name="cell",
+    description="Whether the cell stays fixed, changes its shape at one volume, or is fully free.",
+    choices=("fixed", "shape", "full"),
+)
+PRESSURE = Parameter(
+    name="pressure",
+    description="The pressure at which the cell is relaxed.",
+    type="number",
+    unit="GPa",
+    bounds=(-100, 2000),
+)
+KEEP_SYMMETRY = Parameter(
+    name="keep_symmetry", description="Whether to leave out the search for a lower state of less symmetry.", type="flag"
+)
 # With more atoms in the primitive cell, a potential's own minimiser is quicker than single calculations.
 MOST_ATOMS_BY_SINGLE_STEPS = 12
 # The curvature is measured in a cell of up to this many atoms, by up to this many distortions. Past either limit,

@@ -11,6 +11,7 @@ names another structure of the element. A second child relaxes that one, and its
 from dataclasses import replace
 
 import numpy as np
+from ase import Atoms
 from ase.build import make_supercell
 
 from matlore.engines.contract import Calculation
@@ -20,10 +21,11 @@ from matlore.tasks.convergence.cell_sizes import supercell_test
 from matlore.tasks.convergence.steps import cutoff_tests, sampling_tests
 from matlore.tasks.convergence.study import Limit, Study, Values
 from matlore.tasks.crystal_task import Crystal, crystal_task
-from matlore.tasks.outputs import energy_of
+from matlore.tasks.outputs import energy_of, required
 from matlore.tasks.recipes.relax import RELAX
 from matlore.tasks.relaxation.from_child import REFERENCE_SETTINGS, other_crystal_from_child
 from matlore.tasks.relaxation.minimum import lowest_of
+from matlore.tasks.sites.cell_size import report_defect_cell
 from matlore.tasks.sites.vacancies import NeighbourStart, starts_for, with_vacancy
 from matlore.tasks.structures.frames import sites_of_given
 from matlore.tasks.structures.magnetic_orders import unknown_order
@@ -111,6 +113,15 @@ class Vacancies:
         detail = f"of {len(self.starts)} starts, none ends lower than with the neighbours {best.description}"
         self.series.passed("minimum", detail)
 
+    def relaxed_cell(self) -> Atoms:
+        """Return the relaxed supercell with the vacancy that costs least."""
+        perfect = self.perfect_cell({})
+        site = list(self.start_of_site)[int(np.argmin(self.formation_energies({})))]
+        vacant = self._vacant_cell(perfect, site, self.start_of_site[site])
+        relaxed: Atoms = vacant.atoms.copy()
+        relaxed.positions = required(self.series.calculate_one(vacant).positions, "positions")
+        return relaxed
+
     def table(self) -> dict[str, list[float]]:
         """Return each site's energy beside the number of its first atom in the user's file, counted from 1."""
         given = self.first_alike[sites_of_given(self.series.material)].tolist()
@@ -133,7 +144,9 @@ def _formation_energy(crystal: Crystal) -> None:
     study.run([supercell_test(series, crystal.atoms, vacancies.usual_supercell)], vacancies.measure)
     study.report(vacancies.measure({}))
 
-    site_count = len(vacancies.perfect_cell({}).atoms)
+    perfect = vacancies.perfect_cell({}).atoms
+    report_defect_cell(series, perfect, vacancies.relaxed_cell())
+    site_count = len(perfect)
     outcome.conditions.append(
         f"The atoms around the vacancy were relaxed in a supercell of {site_count} sites, at the crystal's own volume."
     )

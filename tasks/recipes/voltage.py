@@ -33,9 +33,16 @@ from matlore.tasks.structures.loading import load_material
 from matlore.tasks.structures.magnetic_orders import unknown_order
 from matlore.tasks.structures.material import Material
 
-ION = Parameter(name="ion")
-ION_CHARGE = Parameter(name="ion_charge", type="integer", bounds=(1, 4))
-EXTRACTED = Parameter(name="extracted", type="verbatim", default="1")
+ION = Parameter(name="ion", description="The element that leaves the electrode, such as Li.")
+ION_CHARGE = Parameter(
+    name="ion_charge", description="The electrons that each ion carries.", type="integer", bounds=(1, 4)
+)
+EXTRACTED = Parameter(
+    name="extracted",
+    description="The shares of the ions that are taken out, such as 0.5,1.",
+    type="verbatim",
+    default="1",
+)
 CHARGED = "charged"
 LIMIT = Limit("V", 0.02)
 # Without `ion`, it is the first of these that the structure has.

@@ -33,9 +33,16 @@ from matlore.tasks.relaxation.symmetric import (
 )
 from matlore.tasks.structures.frames import lengths_of
 
-RELAX_FIRST = Parameter(name="relax_first", choices=("auto", "true", "false"), start="auto")
+RELAX_FIRST = Parameter(
+    name="relax_first",
+    description="Whether the cell is relaxed first. With false, your cell is kept.",
+    choices=("auto", "true", "false"),
+    start="auto",
+)
 # With this, `relax` does only what the other recipes do as their first step. They set it in their child runs.
-AS_REFERENCE = Parameter(name="as_reference", type="flag")
+AS_REFERENCE = Parameter(
+    name="as_reference", description="Whether to relax only as the other recipes do in their first step.", type="flag"
+)
 # As for `eos`: 0.1% of the length, and 0.5% of one axis.
 VOLUME_TOLERANCE = 0.003
 LIMITS = {"volume_per_atom": Limit("Å^3", share=VOLUME_TOLERANCE)} | {axis: Limit("Å", share=0.005) for axis in "abc"}

@@ -31,6 +31,7 @@ from matlore.tasks.structures.bonding import boxed
 
 VACUUM = Parameter(
     name="vacuum",
+    description="The empty space between periodic images.",
     parameter_class="accuracy",
     type="number",
     unit="Å",

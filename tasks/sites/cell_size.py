@@ -43,6 +43,17 @@ def in_given_axes(series: Series, supercell: Atoms) -> Atoms:
     return atoms
 
 
+def report_defect_cell(series: Series, perfect: Atoms, relaxed: Atoms) -> None:
+    """Make the relaxed supercell the run's final structure, and note where its defect lies."""
+    site = relaxed.positions[-1]  # An atom that was added is the last one.
+    if len(relaxed) < len(perfect):
+        steps = perfect.get_scaled_positions()[:, None] - relaxed.get_scaled_positions()
+        distances = np.linalg.norm((steps - np.rint(steps)) @ perfect.cell.array, axis=2)
+        site = perfect.positions[distances.min(axis=1).argmax()]
+    series.outcome.structure = in_given_axes(series, relaxed)
+    series.outcome.defect_site = (site @ rotation_to_given(series.material)).tolist()
+
+
 @dataclass(frozen=True)
 class ExtrapolatedRecalculation(Recalculation):
     """The elastic energy of the images falls as one over the number of atoms, so a step shows only a known share."""

@@ -26,8 +26,12 @@ from matlore.tasks.structures.frames import sites_of_given
 from matlore.tasks.structures.material import Material
 from matlore.tasks.structures.symmetry import operations_of
 
-DEFECT = Parameter(name="defect", type="verbatim")
-CHARGE = Parameter(name="charge", type="number")  # It exists so that a charged defect is refused with its reason.
+DEFECT = Parameter(
+    name="defect",
+    description="V_O is a vacancy, Au_Cu is gold on a copper site, and Li_i is an interstitial.",
+    type="verbatim",
+)
+CHARGE = Parameter(name="charge", description="The defect's charge. Only 0 can be calculated.", type="number")
 DEFECT_NAME = re.compile(r"(?P<added>[A-Za-z]+)_(?P<site>[A-Z][a-z]?|i)(?P<charge>.*)")
 NEUTRAL_ENDINGS = ("", "0", "^0", "_0", "^x", "^×")
 CHARGE_KEYWORDS = ("tot_charge", "nelec", "nelec_delta", "nelect")

@@ -20,7 +20,9 @@ from matlore.tasks.relaxation.given_cell import VACUUM
 from matlore.tasks.sites.surface_sites import TOP_LAYER_ANGSTROM
 from matlore.tasks.structures.slabs import THICKNESS, Facet
 
-SURFACE_CELL = Parameter(name="surface_cell", type="verbatim")
+SURFACE_CELL = Parameter(
+    name="surface_cell", description="The surface cell, which sets the coverage, such as 2x2.", type="verbatim"
+)
 MOST_REPEATS = 12
 # An upright diatomic is at least this far from its images, in Å. It is the usual 2×2 cell of a close-packed metal.
 LEAST_SPACING_ANGSTROM = 4.8

@@ -18,7 +18,12 @@ from matlore.tasks.structures.chemistry import has_open_shell
 from matlore.tasks.structures.material import Material
 
 PLAIN = "plain"  # Non-magnetic or ferromagnetic, as the engine's spin says.
-ORDER = Parameter(name="magnetic_order", default=PLAIN, belongs_to="material")
+ORDER = Parameter(
+    name="magnetic_order",
+    description="The order of the moments, such as afm-101-ud. By default, the lowest is found.",
+    default=PLAIN,
+    belongs_to="material",
+)
 LABEL = re.compile(r"afm-([01]{3})-([ud]+)")
 MOST_CARRIERS = 8
 MOST_ORDERS = 4

@@ -19,9 +19,10 @@ from matlore.tasks.structures.frames import LAST_ORTHORHOMBIC_GROUP, reported_ax
 from matlore.tasks.structures.magnetic_orders import unknown_order
 from matlore.tasks.structures.material import Material
 
-MILLER = Parameter(name="miller", type="verbatim")
+MILLER = Parameter(name="miller", description="The face, such as 111.", type="verbatim")
 THICKNESS = Parameter(
     name="thickness",
+    description="The slab's thickness.",
     parameter_class="accuracy",
     type="number",
     unit="Å",

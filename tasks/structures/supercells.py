@@ -12,6 +12,7 @@ from matlore.tasks.structures.material import Material
 Flags = NDArray[np.bool_]
 SUPERCELL = Parameter(
     name="supercell",
+    description="The least distance between periodic images.",
     parameter_class="accuracy",
     type="number",
     unit="Å",
