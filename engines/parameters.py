@@ -24,6 +24,7 @@ class Parameter(Frozen):
     """One setting of an engine or a recipe. Its `ladder` lists the values that tests and repairs try, in order."""
 
     name: str
+    description: str = ""  # For the form and the reference. An engine's own keywords have theirs in its manual.
     parameter_class: ParameterClass = "model"
     # A verbatim value is never written into an input deck.
     type: Literal["integer", "number", "flag", "text", "mesh", "verbatim"] = "text"

@@ -48,6 +48,6 @@ def plot_curve(axes: "Axes", first: SuiteRound, controls: Sequence[SuiteRound]) 
         so_far = ratios(list(accumulate(costs)), list(accumulate(control_costs)))
         axes.plot(seen, so_far, color=colour, linestyle=dashes)
     axes.axhline(1, color="black", linewidth=0.5)
-    title = "CPU time with memory over the control's: each case of round 1, and all so far"
+    title = "CPU time with memory over the control's:\neach case of round 1, and all so far"
     axes.set(title=title, xlabel="cases seen before", ylim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -85,6 +85,15 @@ class Report(Frozen):
         """Set the scores of all rounds side by side."""
         raise NotImplementedError
 
+    def cases_across_rounds(self) -> Table:
+        """Tabulate the cases, with a column for each round."""
+        raise NotImplementedError
+
+    @property
+    def verdict(self) -> str:
+        """Whether the memory helped, in a sentence or two."""
+        raise NotImplementedError
+
     @property
     def has_failed_runs(self) -> bool:
         """Whether `matlore eval` should end with the exit status 1."""
@@ -92,7 +101,7 @@ class Report(Frozen):
 
     def overview(self, home: Path) -> list[str | Table]:
         """List the sentences and tables that `matlore eval` prints at the end."""
-        return [self.rounds_table(), *self.details(home)]
+        return [self.verdict, self.rounds_table(), *self.details(home)]
 
     def details(self, home: Path) -> list[str | Table]:
         """List the sentences and tables that follow the table of rounds in a full report."""

@@ -8,6 +8,7 @@ from matlore.evaluation.design import SuiteDesign
 from matlore.evaluation.grading import Arm, SuiteRound
 from matlore.evaluation.learning_curve import ARM_NAMES, CONTROL_LINES, curve_table, plot_curve
 from matlore.evaluation.reports import Report, Table
+from matlore.evaluation.verdicts import suite_verdict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,6 +38,10 @@ def _ratio(scored: SuiteRound, control: Arm) -> str:
 
 def _worst(scored: SuiteRound) -> str:
     return f"{scored.worst_case.cpu_ratio:.2f} ({scored.worst_case.name})" if scored.worst_case else ""
+
+
+def _round_name(scored: SuiteRound) -> str:
+    return f"round {scored.round}" if scored.arm == "memory" else ARM_NAMES[scored.arm]
 
 
 def cases_table(scored: SuiteRound) -> Table:
@@ -89,9 +94,7 @@ class SuiteReport(Report):
 
     def rounds_table(self) -> Table:
         """Tabulate the scores, with a column for each round. A row that would be empty is left out."""
-        header = [""]
-        for scored in self.rounds:
-            header.append(f"round {scored.round}" if scored.arm == "memory" else ARM_NAMES[scored.arm])
+        header = ["", *map(_round_name, self.rounds)]
         rows: list[list[object]] = []
 
         def add_row(label: str, cell_of: Callable[[SuiteRound], object]) -> None:
@@ -118,6 +121,21 @@ class SuiteReport(Report):
         add_row("tool calls", lambda scored: scored.tool_calls or "")
         return Table(header, rows)
 
+    def cases_across_rounds(self) -> Table:
+        """Tabulate each case's last value, and its grade and cost in every round."""
+        rows: list[list[object]] = []
+        for graded in zip(*(scored.cases for scored in self.rounds), strict=True):
+            last = graded[-1]
+            value = "" if last.value is None else f"{last.value:.5g} {last.unit}"
+            outcomes = [f"{case.grade}, {case.engine_calls} calls, {case.cpu_seconds:.0f} s" for case in graded]
+            rows.append([last.name, value, _percent(last.error_percent, "+"), *outcomes])
+        return Table(["case", "value", "error", *map(_round_name, self.rounds)], rows)
+
+    @property
+    def verdict(self) -> str:
+        """Whether the memory helped, on new work and on repeats."""
+        return suite_verdict(self.rounds)
+
     @property
     def has_failed_runs(self) -> bool:
         """Whether any run did not end `ok`."""
@@ -126,7 +144,7 @@ class SuiteReport(Report):
     def overview(self, home: Path) -> list[str | Table]:
         """Tabulate the last round's cases and all rounds' scores, and say why a case was not correct."""
         last = self.rounds[-1]
-        overview: list[str | Table] = [cases_table(last), self.rounds_table(), *self._learning_curve()]
+        overview: list[str | Table] = [self.verdict, cases_table(last), self.rounds_table(), *self._learning_curve()]
         for case in last.cases:
             if case.warnings and case.grade != "correct":
                 overview.append(f"{case.name}: {case.warnings[0]}")
@@ -153,17 +171,17 @@ class SuiteReport(Report):
         from matplotlib.figure import Figure
 
         first = self.rounds[0]
-        rows = 2 if self.has_learning_curve else 1
-        figure = Figure(figsize=(11, 3.4 * rows), layout="constrained")
-        grid = figure.add_gridspec(rows, 4)
-        panels = [figure.add_subplot(grid[0, column]) for column in range(4)]
+        rows = 3 if self.has_learning_curve else 2
+        figure = Figure(figsize=(5.6, 2.5 * rows), layout="constrained")  # Narrow enough to be read on a phone.
+        grid = figure.add_gridspec(rows, 2)
+        panels = [figure.add_subplot(grid[row, column]) for row in range(2) for column in range(2)]
         if self.has_learning_curve:
-            plot_curve(figure.add_subplot(grid[1, :]), self.memory_rounds[0], self.controls)
+            plot_curve(figure.add_subplot(grid[2, :]), self.memory_rounds[0], self.controls)
         for axes, (name, title) in zip(panels, (PLOTTED_SCORES | PLOTTED_COSTS).items(), strict=True):
             self._plot_panel(axes, name, title)
         figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
         figure.suptitle(f"{first.suite} on {first.engine}: {len(first.cases)} cases", parse_math=False)
-        figure.savefig(path, dpi=110)
+        figure.savefig(path, dpi=150)
 
     def _plot_panel(self, axes: "Axes", name: str, title: str) -> None:
         from matplotlib.ticker import MaxNLocator

@@ -1,4 +1,4 @@
-"""Writes results as a table, as JSON, or as an ASE database."""
+"""Writes results as a table, as JSON, as an ASE database or as a figure."""
 
 import csv
 import json
@@ -10,10 +10,12 @@ from tempfile import TemporaryDirectory
 
 from matlore.agent.result import Result
 from matlore.errors import MatloreError
+from matlore.records import headline
 from matlore.text import valid_text
 
 NAMES = ("run_id", "batch", "submitted_by", "task", "structure", "formula", "family", "engine", "status")
 COSTS = ("protocol", "fingerprint", "attempts", "engine_calls", "cpu_seconds")
+SETTING = "set_"  # The start of the name of each setting's column.
 
 
 def mixed_settings(results: Sequence[Result]) -> str | None:
@@ -41,6 +43,11 @@ def row_of(result: Result) -> dict[str, object]:
     for name, quantity in result.values.items():
         unit = f" ({quantity.unit})" if quantity.unit else ""
         row |= {f"{name}{unit}": quantity.value, f"{name}_uncertainty{unit}": quantity.uncertainty}
+    row |= {"method": result.theory.method, "conditions": " ".join(result.conditions)}
+    row |= {f"{SETTING}{name}": value for name, value in (result.inputs | result.settings).items()}
+    if verified := result.verified:
+        row |= {"verified_engine": verified.engine, "verified_status": verified.status}
+        row |= {f"verified_{name} ({one.unit})": one.value for name, one in headline(verified.values).items()}
     return row | {name: getattr(result, name) for name in COSTS} | {"warnings": " ".join(result.warnings)}
 
 
@@ -55,7 +62,8 @@ def _as_text(cell: object) -> object:
 def _write_csv(results: Sequence[Result], path: Path) -> int:
     """In two passes, so that only one result is in memory at a time."""
     last = (*COSTS, "warnings")
-    header = [*dict.fromkeys(name for result in results for name in row_of(result) if name not in last), *last]
+    names = dict.fromkeys(name for result in results for name in row_of(result) if name not in last)
+    header = [*sorted(names, key=lambda name: name.startswith(SETTING)), *last]
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(map(_as_text, header))
@@ -95,24 +103,41 @@ def _write_ase(results: Sequence[Result], path: Path) -> int:
     return count
 
 
+def _write_figure(results: Sequence[Result], path: Path, value: str | None) -> int:
+    from matlore.sharing.comparison import Comparison
+    from matlore.sharing.run_rows import RunRow
+
+    comparison = Comparison([RunRow.of(result.model_dump(mode="json")) for result in results])
+    name = comparison.chosen_value(value)
+    comparison.figure(name).savefig(path, dpi=200)
+    return len(comparison.having(name))
+
+
 WRITERS = {".csv": _write_csv, ".json": _write_json, ".db": _write_ase}
+FIGURES = (".png", ".pdf", ".svg")
 
 
 def check_target(path: Path) -> None:
     """Refuse a file that exists, or whose ending names no format."""
-    if path.suffix.lower() not in WRITERS:
-        raise MatloreError(f"Cannot tell what to write to {path.name}. End its name in .csv, .json or, for ASE, .db.")
+    if path.suffix.lower() not in (*WRITERS, *FIGURES):
+        raise MatloreError(
+            f"Cannot tell what to write to {path.name}. End its name in .csv, .json or, for ASE, .db. "
+            "For a figure, end it in .png, .pdf or .svg."
+        )
     if path.exists():
         raise MatloreError(f"{path} exists already, and is left as it is. Remove it, or choose another name.")
 
 
-def export(results: Sequence[Result], path: Path) -> int:
-    """Write the results in the format that the file's ending names, and return how many were written."""
+def export(results: Sequence[Result], path: Path, value: str | None = None) -> int:
+    """Write the results in the format that the file's ending names, and return how many were written.
+
+    A figure compares them by the value of this name, and by default by the first.
+    """
     check_target(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     ending = path.suffix.lower()
     with TemporaryDirectory(dir=path.parent) as scratch:  # ASE puts a lock file beside its database.
         draft = Path(scratch, f"draft{ending}")
-        count = WRITERS[ending](results, draft)
+        count = _write_figure(results, draft, value) if ending in FIGURES else WRITERS[ending](results, draft)
         draft.replace(path)
     return count

@@ -34,6 +34,7 @@ LONGEST = (
     "test_prefect",
     "test_manual",
     "test_web",
+    "test_web_runs",
     "test_reports",
 )
 SLOW_PARTS = {"server", "installed", "require_sandbox", "postgres", "slurm", "page", "vasp", "own_server"}

@@ -1,5 +1,6 @@
 """Private servers on loopback, from Debian's packages: PostgreSQL, and Slurm with one node."""
 
+import json
 import os
 import secrets
 import shutil
@@ -7,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -125,3 +127,15 @@ class Patient(httpx.HTTPTransport):
             response.read()
             time.sleep(1)
         return response
+
+
+@contextmanager
+def serving(matlore, **environment):
+    """`matlore serve`, which is a worker too."""
+    command = [matlore.program, "serve", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment) as process:
+        try:
+            assert len(json.loads(process.stdout.readline())["deployments"]) >= 4
+            yield process
+        finally:
+            process.terminate()

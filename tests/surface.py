@@ -15,7 +15,7 @@ from matlore.flows import consolidation, evaluation, inbox, recovery, revalidati
 from matlore.interfaces.cli import app as cli
 from matlore.interfaces.mcp import Tools
 from matlore.interfaces.notebook import Calculated, Results
-from matlore.interfaces.web import evaluation_pages, memory_pages, run_pages
+from matlore.interfaces.web.app import PAGES
 from matlore.memory.records import Episode, Fact, Guardrail, Provenance, Skill
 from matlore.memory.search.ranking import Hit
 from matlore.records import Change, Check, Diagnosis, Quantity, Theory
@@ -77,7 +77,7 @@ def offered():
     for group in Tools.__mro__:
         yield from (f"tool {name}: {_signature(tool)}" for name, tool in _methods(group).items())
     yield from (f"flow {flow.name}: {_signature(flow.fn)}" for flow in FLOWS)
-    for route in (route for pages in (run_pages, memory_pages, evaluation_pages) for route in pages.router.routes):
+    for route in (route for pages in PAGES for route in pages.router.routes):
         named = [one.name for one in (*route.dependant.query_params, *route.dependant.body_params)]
         yield f"route {min(route.methods)} {route.path.replace(':path', '')}: {' '.join(named)}"
 

@@ -73,6 +73,32 @@ class MatToolsReport(Report):
                 rows.append([name, scored.round, *scores, *costs])
         return Table(header, rows)
 
+    def cases_across_rounds(self) -> Table:
+        """Tabulate each question's correct subtasks in every round."""
+        cells: dict[str, list[object]] = {question: [question] for question in self.design.questions}
+        for scored in self.rounds:
+            for case in scored.cases:
+                cells[case.question].append(f"{case.subtasks_correct} of {case.subtasks_total}")
+        header = ["question", *(f"{scored.arm_name}, round {scored.round}" for scored in self.rounds)]
+        return Table(header, list(cells.values()))
+
+    @property
+    def verdict(self) -> str:
+        """Whether the correct subtasks rose from the first round to the last, in the last arm that has several."""
+        repeated = [rounds for rounds in self._rounds_by_arm().values() if len(rounds) > 1]
+        if not repeated:
+            return "This cannot tell whether the memory helped. That needs two rounds."
+        first, *_, last = repeated[-1]
+        effect = "made no clear difference to the answers"
+        if last.subtask_percent.value > first.subtask_percent.high:
+            effect = "helped"
+        elif last.subtask_percent.value < first.subtask_percent.low:
+            effect = "did harm"
+        return (
+            f"The memory {effect} when the questions came again: {last.subtasks_correct} of {last.subtasks_total} "
+            f"subtasks correct against {first.subtasks_correct}, for {last.tokens:,} tokens against {first.tokens:,}."
+        )
+
     def transfer_table(self, home: Path) -> Table:
         """Tabulate the latest transfer from each teacher to each student, over all evaluations of these questions."""
         cells = {}
@@ -97,8 +123,8 @@ class MatToolsReport(Report):
         """Draw each arm's scores and tokens against the round."""
         from matplotlib.figure import Figure
 
-        figure = Figure(figsize=(11, 3.4), layout="constrained")
-        runnable, subtasks, tokens = figure.subplots(1, 3)
+        figure = Figure(figsize=(5.6, 7.5), layout="constrained")
+        runnable, subtasks, tokens = figure.subplots(3)
         for index, (name, rounds) in enumerate(self._rounds_by_arm().items()):
             positions = [scored.round + ARM_OFFSET * index for scored in rounds]
             _plot_shares(runnable, positions, [scored.runnable_percent for scored in rounds])
@@ -109,9 +135,9 @@ class MatToolsReport(Report):
         runnable.set(title="runnable questions (%)", xlabel="round", xticks=ticks, ylim=(-3, 103))
         subtasks.set(title="correct subtasks (%)", xlabel="round", xticks=ticks, ylim=(-3, 103))
         tokens.set(title="tokens a question", xlabel="round", xticks=ticks)
-        figure.legend(loc="outside lower center", ncols=5, frameon=False)
+        figure.legend(loc="outside lower center", ncols=3, frameon=False)
         figure.suptitle(f"{self.design.model} on {len(self.design.questions)} questions of MatTools", parse_math=False)
-        figure.savefig(path, dpi=110)
+        figure.savefig(path, dpi=150)
 
 
 def finished_reports(home: Path) -> list[MatToolsReport]:

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 from pydantic import SecretStr
 
 from matlore.errors import MatloreError
@@ -47,9 +48,31 @@ def connected(settings: Settings) -> Iterator[None]:
     with server:
         from prefect import tags
 
-        with tags(process_tag()), _sending_events():
+        with tags(process_tag()), _sending_events(), _without_traceback():
             end_orphans(settings.home)
             yield
+
+
+def _is_from_server(error: BaseException | None) -> bool:
+    """Tell whether a request to the server failed. Prefect wraps some such errors in one of its own."""
+    while error is not None:
+        if isinstance(error, httpx.HTTPError):
+            return True
+        error = error.__cause__
+    return False
+
+
+@contextlib.contextmanager
+def _without_traceback() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, MatloreError) or not _is_from_server(error):
+            raise
+        raise MatloreError(
+            "The Prefect server was too slow to answer, or answered with an error. What had finished is kept. "
+            "Check the server with `matlore doctor`, and run the same command again."
+        ) from None
 
 
 @contextlib.contextmanager

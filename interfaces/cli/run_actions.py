@@ -16,7 +16,7 @@ from matlore.interfaces.cli.options import emit, report, require_choice
 from matlore.interfaces.cli.run_display import progress_with_results, show_result, show_retrieved
 from matlore.interfaces.cli.run_table import show_runs
 from matlore.memory.ledger.runs import LIVE
-from matlore.sharing.exports import export, mixed_settings
+from matlore.sharing.exports import FIGURES, export, mixed_settings
 from matlore.sharing.stored_results import StoredResults
 
 POLL_SECONDS = 1
@@ -86,11 +86,7 @@ def has_failure(results: Sequence[Result]) -> bool:
 
 def cancel_runs(lab: Lab, run_ids: Sequence[str]) -> None:
     """Cancel those of the runs that have not ended, and say how many they were."""
-    reason = f"It was cancelled by {getpass.getuser()}."
-    queued = set(lab.runs.ids(status=["queued"]))
-    with lab.runs.together():  # These go first, so that none starts in place of one that is stopped.
-        cancelled = sum(lab.cancel(run_id, reason) for run_id in run_ids if run_id in queued)
-    cancelled += sum(lab.cancel(run_id, reason) for run_id in only_live(lab, run_ids))
+    cancelled = lab.cancel_all(run_ids, f"It was cancelled by {getpass.getuser()}.")
     message = f"Cancelled {cancelled} of {len(run_ids)}."
     if cancelled < len(run_ids):
         message += " The others had ended."
@@ -158,14 +154,16 @@ def print_runs(lab: Lab, results: Sequence[Result], *, is_one_run: bool, as_json
         show_runs(results)
 
 
-def export_runs(results: Sequence[Result], path: Path, as_json: bool) -> None:
+def export_runs(results: Sequence[Result], path: Path, value: str | None, as_json: bool) -> None:
     """Write the results to a file, and warn of those that should not be compared or trusted."""
-    written = export(results, path)
+    written = export(results, path, value)
     warnings = []
+    is_figure = path.suffix.lower() in FIGURES
     if mixed := mixed_settings(results):
         warnings.append(mixed)
     if written < len(results):
-        warnings.append(f"{len(results) - written} runs gave no structure, and were left out.")
+        lacking = "no such value" if is_figure else "no structure"
+        warnings.append(f"{len(results) - written} runs gave {lacking}, and were left out.")
     doubtful = sum(1 for result in results if result.values and result.status != "ok")
     if doubtful:
         warnings.append(f"{doubtful} of them have values, but did not end ok. --status ok leaves those out.")

@@ -19,6 +19,7 @@ from matlore.interfaces.cli.record_display import score_shares
 from matlore.memory.procedures import SCRIPTS
 from matlore.memory.records import Record
 from matlore.records import Change, Check, headline
+from matlore.tasks.structures.wording import family_in_words
 
 WHY_RETRIEVED = {
     "scope": "its scope covers the run",
@@ -61,7 +62,7 @@ def _cost(result: Result) -> str:
 def _print_title(result: Result) -> None:
     title = f"{result.task} {result.structure}".strip()
     if not _is_script(result):
-        title += f" ({result.family}) on {result.engine}"
+        title += f" ({family_in_words(result.family)}) on {result.engine}"
     cost = "" if result.dry_run else f"  {_cost(result)}"
     out.print(plain(f"{title}: "), coloured_status(result), cost, sep="", soft_wrap=True)
 

@@ -46,7 +46,8 @@ def runs(
     cancel: Annotated[bool, typer.Option("--cancel", help="Stop those that have not ended.")] = False,
     retry: Annotated[bool, typer.Option("--retry", help="Run again those that did not end ok.")] = False,
     core_hours: CoreHours = None,
-    export: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a .csv, a .json or an ASE .db.")] = None,
+    export: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a .csv, .json, .db or .png.")] = None,
+    value: Annotated[str | None, text_option("NAME", "The value that an exported figure shows.", "--value")] = None,
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
@@ -78,7 +79,7 @@ def runs(
         run_actions.follow_runs(lab, results.ids, prints_each=prints_each, as_json=as_json, verbose=verbose)
 
     if export:
-        run_actions.export_runs(results, export, as_json)
+        run_actions.export_runs(results, export, value, as_json)
     elif not follow:
         run_actions.print_runs(lab, results, is_one_run=is_one_run, as_json=as_json, verbose=verbose)
     elif not results:

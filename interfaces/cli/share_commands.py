@@ -26,12 +26,12 @@ def ui(
     lab = open_lab()
     token = secrets.token_urlsafe(TOKEN_BYTES)
     listener = listening(port)
-    with lab.memory.reading("warm up"):  # So that no page waits for the index or the model.
-        _, port = listener.getsockname()
+    pages = application(lab, token)
+    _, port = listener.getsockname()
     url = f"http://127.0.0.1:{port}/?token={token}"
     report(as_json, {"url": url, "token": token}, f"Open {url}\nCtrl-C ends this, and runs go on.")
     with contextlib.suppress(KeyboardInterrupt):
-        serve(application(lab, token), listener)
+        serve(pages, listener)
 
 
 def _report_path(output: Path | None, run_id: str) -> Path:

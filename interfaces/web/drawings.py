@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from itertools import combinations, pairwise, product
 
 import numpy as np
+from ase import Atoms
 from ase.cell import Cell
 from ase.data import atomic_numbers, chemical_symbols, covalent_radii
 from ase.data.colors import jmol_colors
+from ase.geometry import find_mic
 from scipy.spatial.transform import Rotation
 
 from matlore.engines.contract import Array
@@ -23,6 +25,10 @@ MOST_ATOMS = 600
 FRAME = 300
 ON_A_FACE = 1e-3  # In units of the cell.
 MARGIN_ANGSTROM = 0.9  # Room for the largest ball.
+VACANCY = "X"
+VACANCY_RADIUS_ANGSTROM = 1.5
+ON_THE_SITE_ANGSTROM = 0.3
+SHELLS_SHOWN = 1.5  # Around a defect, the atoms are drawn up to this many times the distance of the nearest.
 LAST_OF_PERIOD = (2, 10, 18, 36, 54, 86, 118)
 FIELD_COLOUR = (217, 100, 20)
 
@@ -72,8 +78,21 @@ def structure(given: Structure) -> tuple[list[Ball], list[list[float]]]:
         number = atomic_numbers[symbol]
         x, y = (place[:2] - centre) * scale
         colour = "#" + "".join(f"{round(255 * part):02x}" for part in jmol_colors[min(number, len(jmol_colors) - 1)])
-        balls.append(Ball(round(x, 1), round(y, 1), round(0.35 * covalent_radii[number] * scale[0], 1), symbol, colour))
+        radius = VACANCY_RADIUS_ANGSTROM if symbol == VACANCY else covalent_radii[number]
+        balls.append(Ball(round(x, 1), round(y, 1), round(0.35 * radius * scale[0], 1), symbol, colour))
     return balls, ((edges - centre) * scale).round(1).reshape(-1, 4).tolist()
+
+
+def around_defect(given: Structure, site: Sequence[float]) -> Structure:
+    """Return the atoms near a point defect, as a cluster. An empty site gets ASE's placeholder X."""
+    atoms = given.atoms()
+    vectors, distances = find_mic(atoms.positions - site, atoms.cell, atoms.pbc)
+    nearest = distances[distances > ON_THE_SITE_ANGSTROM].min()
+    is_near = distances < SHELLS_SHOWN * nearest
+    cluster = Atoms(atoms.numbers[is_near], vectors[is_near])
+    if distances.min() > ON_THE_SITE_ANGSTROM:
+        cluster += Atoms(VACANCY)
+    return Structure.of(cluster)
 
 
 def in_a_ring(count: int, across: float, up: float) -> list[tuple[float, float]]:

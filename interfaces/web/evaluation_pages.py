@@ -1,4 +1,4 @@
-"""Serves the page of evaluations: the learning curves of each, beside its controls."""
+"""Serves the page of evaluations: whether the memory helped in each, case by case."""
 
 import re
 from itertools import islice
@@ -21,7 +21,7 @@ def evaluations(site: CurrentSite) -> HTMLResponse:
     shown = []
     for kind in REPORT_KINDS:
         newest = islice(kind.read_all(site.lab.settings.home), MOST_SHOWN)
-        shown += [(report.title, report, report.rounds_table()) for report in newest if report.rounds]
+        shown += [report for report in newest if report.rounds]
     return site.page("evaluations", shown=shown)
 
 

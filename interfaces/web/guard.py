@@ -36,7 +36,9 @@ class Guard:
             return PlainTextResponse("Requests from other sites are refused. Paste the address into a new tab.", 403)
         given = [request.query_params.get("token"), request.cookies.get(cookie), headers.get("authorization")]
         if not any(self._is_token(token.removeprefix("Bearer ")) for token in given if token):
-            return PlainTextResponse("This needs a token. Open the whole address that `matlore ui` printed.", 401)
+            return PlainTextResponse(
+                "This needs a token. Open the whole address that `matlore ui` printed at its last start.", 401
+            )
         length = headers.get("content-length", "")
         if request.method == "POST" and not (length.isdecimal() and int(length) <= MOST_BYTES):
             return PlainTextResponse(f"A form has at most {MOST_BYTES // 2**20} MB. Use `matlore submit`.", 413)

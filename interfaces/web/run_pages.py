@@ -1,111 +1,30 @@
-"""Serves the list of runs with its form, and each run with its files."""
+"""Serves one run, with its plot, its report and its files."""
 
 import os
 import re
-import shlex
+import shutil
 import tempfile
-from dataclasses import replace
+import time
 from pathlib import Path
-from typing import Annotated
 
-from fastapi import APIRouter, Form, HTTPException, Query, Response, UploadFile
-from fastapi.responses import HTMLResponse, PlainTextResponse, RedirectResponse
+from fastapi import APIRouter, HTTPException, Response
+from fastapi.responses import FileResponse, HTMLResponse, PlainTextResponse, RedirectResponse
+from starlette.background import BackgroundTask
 
-from matlore.agent import job_archive
-from matlore.agent.intake import check_input
-from matlore.agent.named_inputs import listed_structures
 from matlore.agent.plots import plot_image
 from matlore.agent.result import Result
-from matlore.agent.stored_requests import AnyRequest
-from matlore.agent.user_input import UserInput
-from matlore.engines.registry import engine_names
 from matlore.errors import MatloreError
-from matlore.flows.queue import detached
-from matlore.flows.queue.batches import new_batch
 from matlore.flows.server.local_server import running_server
-from matlore.interfaces.cli.options import parse_pins
+from matlore.interfaces.web import run_files
 from matlore.interfaces.web.rendering import report_of
-from matlore.interfaces.web.site import PAGE, CurrentSite
-from matlore.job import read_output
+from matlore.interfaces.web.site import CurrentSite
 from matlore.memory.ledger.runs import LIVE
-from matlore.records import Value
 from matlore.redaction import without_secrets
 from matlore.sharing.past_runs import past_run, stored_result
-from matlore.tasks.registry import input_names, task_names
-from matlore.tasks.structures.loading import is_name
+from matlore.tasks.registry import task_names
 
 router = APIRouter()
-Text = Annotated[str, Form()]
 SHOWN_CHARACTERS = 2_000_000
-FILES_OF_A_JOB = 30
-
-
-def _runs_page(site: CurrentSite, page: int = 1, error: str = "", **typed: str) -> HTMLResponse:
-    site.lab.reclaim()
-    runs = [Result.model_validate(stored) for stored in site.lab.runs.latest(PAGE + 1, (page - 1) * PAGE)]
-    typed = {"task": "eos", "engine": site.lab.settings.engine, "structure": "", "settings": ""} | typed
-    choices = {"tasks": task_names(), "engines": engine_names()}
-    return site.page("runs", 400 if error else 200, runs=runs, page=page, error=error, typed=typed, **choices)
-
-
-@router.get("/")
-def runs(site: CurrentSite, page: Annotated[int, Query(ge=1, le=10**6)] = 1) -> HTMLResponse:
-    """List the latest runs, below the form that submits one."""
-    return _runs_page(site, page)
-
-
-def _no_download(downloads: str) -> None:
-    raise MatloreError(f"This needs {downloads}. Run `matlore install` for it in a terminal, and submit again.")
-
-
-def _parse_settings(typed: str) -> dict[str, Value]:
-    """Read pins that are separated by spaces, commas or semicolons."""
-    with_spaces = re.sub(r"[,;]\s*(?=\w+\s*=)", " ", typed)
-    without_padding = re.sub(r"\s*=\s*", "=", with_spaces)
-    return dict(parse_pins(shlex.split(without_padding)))
-
-
-def _check_form(user_input: UserInput, upload: UploadFile | None) -> list[AnyRequest]:
-    """Make a request for each name that was typed, and one for an uploaded file."""
-    names = [str(name) for name in user_input.structures]
-    if user_input.task not in task_names() or not all(is_name(name) for name in names):
-        raise MatloreError("Choose a recipe, and give formulas such as Cu or GaAs:zincblende, or choose a file.")
-    for key, value in user_input.pins.items():
-        # A path would be one of the server's.
-        if key.strip().lower() in input_names(user_input.task) and not all(map(is_name, listed_structures(value))):
-            raise MatloreError(f"Give {key} as a formula, such as Cu:bcc. For a file, use `matlore run`.")
-    with tempfile.TemporaryDirectory() as scratch:
-        if upload and upload.filename:
-            safe_name = re.sub(r"^\.+|[/\\\0]", "_", upload.filename)[-100:]
-            path = Path(scratch, safe_name)
-            path.write_bytes(upload.file.read())
-            names.append(str(path))
-        try:
-            checked = check_input(replace(user_input, structures=names))
-        except MatloreError as error:
-            raise MatloreError(str(error).replace(f"{scratch}/", "")) from None
-    return [request.with_label(Path(name).name) for request, name in zip(checked.requests, names, strict=True)]
-
-
-@router.post("/runs")
-def submit(
-    site: CurrentSite,
-    task: Text,
-    engine: Text,
-    structure: Text = "",
-    settings: Text = "",
-    file: UploadFile | None = None,
-) -> Response:
-    """Start the calculations that the form asks for, or show the form again with the reason for refusing them."""
-    names = re.findall(r"[^\s,;]+", structure)
-    try:
-        pins = _parse_settings(settings)
-        user_input = UserInput(site.lab.settings, task, names, pins, consent=_no_download, is_remote=True)
-        requests = _check_form(user_input.on_engine(engine), file)
-    except (MatloreError, ValueError) as error:
-        return _runs_page(site, error=str(error), task=task, engine=engine, structure=structure, settings=settings)
-    results = detached.start(site.lab, requests, new_batch(site.lab.settings))
-    return RedirectResponse(f"/runs/{results[0].run_id}" if len(results) == 1 else "/", 303)
 
 
 def _result(site: CurrentSite, run_id: str) -> Result:
@@ -113,18 +32,6 @@ def _result(site: CurrentSite, run_id: str) -> Result:
         return stored_result(site.lab, run_id)
     except MatloreError as error:
         raise HTTPException(404, str(error)) from None
-
-
-def _job_files(result: Result) -> dict[str, list[str]]:
-    """The first files of each job, on the disk or in the archive that `matlore clean` has made."""
-    run_folder = Path(str(result.folder))
-    jobs = job_archive.listing(run_folder)
-    for folder in run_folder.glob("jobs/*"):
-        if folder.is_dir():
-            jobs[folder.name] = sorted(
-                path.name for path in folder.iterdir() if path.is_file() and not path.is_symlink()
-            )
-    return {job: jobs[job][:FILES_OF_A_JOB] for job in sorted(jobs) if "." not in job}
 
 
 def _prefect_page(site: CurrentSite, result: Result) -> str | None:
@@ -142,13 +49,29 @@ def _prefect_page(site: CurrentSite, result: Result) -> str | None:
 
 @router.get("/runs/{run_id}")
 def run(site: CurrentSite, run_id: str) -> HTMLResponse:
-    """Show one run."""
+    """Show one run, with the runs that it asked for."""
     site.lab.reclaim()
     result = _result(site, run_id)
+    rows = site.server.run_rows.by_id()
+    row = rows[str(result.run_id)]
+    started_by_it = [other.run_id for other in reversed(rows.values()) if other.parent == result.run_id]
+    child_ids = dict.fromkeys([*result.children, *result.recipe_runs, *started_by_it])
     is_drawable = Path(str(result.folder), "plot.json").is_file() or Path(result.files.get("plot", "")).is_file()
-    has_plot = result.status not in LIVE and is_drawable
-    shown = {"plot": f"/runs/{result.run_id}/plot.png" if has_plot else None, "prefect": _prefect_page(site, result)}
-    return site.page("run", run=result, past=past_run(site.lab, result), jobs=_job_files(result), **shown)
+    return site.page(
+        "run",
+        run=result,
+        row=row,
+        past=past_run(site.lab, result),
+        children=[rows[child_id] for child_id in child_ids if child_id in rows],
+        batch_size=sum(other.batch == result.batch for other in rows.values()) if result.batch else 0,
+        jobs=run_files.listed_jobs(result),
+        files=run_files.result_files(result),
+        table=run_files.start_of_table(result),
+        plot=f"/runs/{result.run_id}/plot.png" if result.status not in LIVE and is_drawable else None,
+        prefect=_prefect_page(site, result),
+        is_recipe=result.task in task_names(),
+        seconds_since=time.time() - row.submitted,
+    )
 
 
 @router.get("/runs/{run_id}/plot.png")
@@ -170,16 +93,30 @@ def report(site: CurrentSite, run_id: str) -> HTMLResponse:
     return HTMLResponse(report_of(past_run(site.lab, result)), headers=saving)
 
 
+@router.get("/runs/{run_id}/files.zip")
+def all_files(site: CurrentSite, run_id: str) -> FileResponse:
+    """Send a run's whole folder."""
+    folder = Path(str(_result(site, run_id).folder))
+    scratch = tempfile.mkdtemp(prefix="matlore-")
+    path = Path(scratch, f"{folder.name}.zip")
+    try:
+        run_files.write_zip(folder, path)
+    except BaseException:
+        shutil.rmtree(scratch)
+        raise
+    return FileResponse(path, filename=path.name, background=BackgroundTask(shutil.rmtree, scratch))
+
+
 @router.get("/runs/{run_id}/files/{name:path}")
 def file_of_run(site: CurrentSite, run_id: str, name: str) -> PlainTextResponse:
-    """Send one of a run's files. It is always sent as text, and never read through a link."""
+    """Send one of a run's files. It is always sent as text."""
     is_inside = "\0" not in name and not {"", ".."} & set(name.split("/"))
     folder = Path(str(_result(site, run_id).folder))
-    text = ""
-    if is_inside:
-        text = read_output(folder, name) or job_archive.read_text(folder, name)
+    text = run_files.text_of(folder, name) if is_inside else ""
+    if not text and is_inside and run_files.is_empty_file(folder, name):
+        return PlainTextResponse("[This file is empty.]")
     if not text:
-        raise HTTPException(404, "This file is empty, is too large, or is not one of the run's.")
+        raise HTTPException(404, "This file is too large to show, is on another machine, or is not one of the run's.")
     if len(text) > SHOWN_CHARACTERS:
         text = f"[Only its end is shown.]\n{text[-SHOWN_CHARACTERS:]}"
     return PlainTextResponse(without_secrets(text))

@@ -1,16 +1,14 @@
 """`serve`, its deployments and its schedules, on a real Prefect server."""
 
-import json
 import os
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import httpx
 import pytest
 from ase.build import bulk
 from scripted_model import NAME, solving
-from services import Patient, eventually
+from services import Patient, eventually, serving
 
 
 class Prefect(httpx.Client):
@@ -46,17 +44,6 @@ def prefect(server, request, monkeypatch):
     monkeypatch.setenv("MATLORE_DEPLOYMENT_NAME", request.node.name[:50])
     with Prefect(server) as client:
         yield client
-
-
-@contextmanager
-def serving(matlore, **environment):
-    command = [matlore.program, "serve", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | environment) as process:
-        try:
-            assert len(json.loads(process.stdout.readline())["deployments"]) >= 4
-            yield process
-        finally:
-            process.terminate()
 
 
 def test_calculations_come_from_submit_from_the_api_and_from_prefects_command(matlore, prefect, tmp_path):

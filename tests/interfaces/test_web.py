@@ -86,7 +86,8 @@ def test_the_memory_is_searched_mapped_and_corrected_and_its_text_stays_text(mat
     page.get_by_role("link", name="Maps").click()
     page.get_by_role("link", name="Cu: 1 records").click()
     page.get_by_role("link", name=MARKUP).click()
-    assert (page.title(), page.get_by_label("Text").input_value()) == (f"{note.id} · matlore", MARKUP)
+    page.get_by_role("link", name="Edit").click()
+    assert (page.title(), page.get_by_label("Text").input_value()) == (f"Edit {note.id} · matlore", MARKUP)
 
     page.get_by_role("link", name="Review").click()
     page.locator(f"#{wrong.id}").get_by_role("button", name="Reject").click()
@@ -103,11 +104,12 @@ def test_the_memory_is_searched_mapped_and_corrected_and_its_text_stays_text(mat
     page.get_by_text("Edit or narrow").click()
     page.get_by_label("Leave out").fill("Al")
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_text("edited by")).to_be_visible()
+    expect(page.get_by_text("Edited by", exact=True)).to_be_visible()
     assert rule.id not in matlore.json("run", "eos", "Al", "--dry-run")[0]["guardrails_applied"]
 
     page.get_by_role("link", name="Evaluations").click()
-    expect(page.locator("thead")).to_contain_text(re.compile("no memory.*round 1"))
+    expect(page.locator(".lead")).to_contain_text("The memory made no clear difference in the first round: 1 of 1")
+    expect(page.get_by_role("row").nth(1)).to_contain_text(re.compile(r"Cu.*3\.5898 Å.*correct"))
     expect(page.get_by_alt_text("learning curves")).not_to_have_js_property("naturalWidth", 0)
     light = page.evaluate(colour := "getComputedStyle(document.body).backgroundColor")
     page.emulate_media(color_scheme="dark")
