@@ -334,6 +334,7 @@ def _as_molecule(written: str) -> list[str]:
 ON_CRYSTALS = crystal_task(
     name="adsorption",
     goal="Find the adsorption energy of an atom or a molecule on a surface",
+    gives={NAME: "eV", "dissociated_energy": "eV", "height": "Å"},
     work=_on_crystal,
     steps=("relax the free adsorbate and a clean slab", "relax it on each distinct site", "test thickness and vacuum"),
     parameters=(*SLAB_PARAMETERS, SURFACE_CELL, SITE, atom.BOX),

@@ -125,6 +125,7 @@ def _objection(material: Material, _pins: Parameters) -> str | None:
 ATOM = Task(
     name="atom",
     goal="Find the energy of an element's free atom",
+    gives={NAME: "eV"},
     steps=("calculate the atom with spin, in a box of unequal sides", "test the box"),
     parameters=by_name(BOX),
     symptoms=SYMPTOMS,

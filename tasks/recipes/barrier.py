@@ -324,6 +324,7 @@ FINAL_INPUT = NamedInput("the end of the path", CRYSTALS_AND_SHEETS, is_optional
 FOR_DEFECTS = crystal_task(
     name="barrier",
     goal="Find a migration barrier, by the climbing-image nudged elastic band",
+    gives=dict.fromkeys((NAME, "reaction_energy", "reverse_barrier", "intermediate_energy"), "eV"),
     work=_barrier_of_defect,
     steps=("relax both ends of each distinct hop", "converge a band between them", "test the images and the cell"),
     parameters=(DEFECT, CHARGE, PATH, IMAGES, BAND_STEPS, SUPERCELL),

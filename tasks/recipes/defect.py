@@ -218,6 +218,7 @@ DEFECT_TASK = replace(
     crystal_task(
         name="defect",
         goal="Find the formation energy of a vacancy, a substitution or an interstitial",
+        gives={NAME: "eV"},
         work=_formation_energy,
         steps=("relax each element's ground state", "relax the defect on each distinct site", "test a larger cell"),
         parameters=(DEFECT, CHEMICAL_POTENTIALS, CHARGE, SUPERCELL),

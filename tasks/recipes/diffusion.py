@@ -344,6 +344,7 @@ def _objection(material: Material, pins: Parameters) -> str | None:
 DIFFUSION = Task(
     name="diffusion",
     goal="Find a diffusivity and its activation energy, by molecular dynamics",
+    gives={"diffusivity": "cm^2/s", "activation_energy": "eV"},
     steps=("melt a liquid", "find the volume at no pressure", "run at that volume", "check the hops and the regime"),
     parameters=by_name(SPECIES, TEMPERATURES, PHASE, DURATION, expansion.SEED, SUPERCELL),
     symptoms=SYMPTOMS,

@@ -220,6 +220,7 @@ def _thermal_expansion(crystal: Crystal) -> None:
 EXPANSION = Task(
     name="expansion",
     goal="Find the coefficient of thermal expansion, by molecular dynamics",
+    gives=dict.fromkeys(("thermal_expansion", "classical_thermal_expansion"), "1e-6/K"),
     steps=(FIRST_STEP, "run dynamics at no pressure below and above the temperature", "test time step and size"),
     parameters=by_name(RELAX_FIRST, TEMPERATURE, DURATION, SEED, SUPERCELL),
     symptoms=SYMPTOMS,

@@ -270,6 +270,7 @@ COMPETITORS_INPUT = NamedInput(
 FORMATION = crystal_task(
     name="formation",
     goal="Find the formation energy, and the energy above the convex hull",
+    gives=dict.fromkeys(("formation_energy", "energy_above_hull", "decomposition_energy"), "eV/atom"),
     work=_formation_energy,
     steps=("relax each element and each competitor with the same settings", "build the hull", "test the differences"),
     parameters=(MORE_COMPETITORS,),

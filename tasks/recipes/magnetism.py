@@ -48,6 +48,7 @@ def _moments(crystal: Crystal) -> None:
 MAGNETISM = crystal_task(
     name="magnetism",
     goal="Find the magnetic order of lowest energy, and its moments",
+    gives=dict.fromkeys(("magnetic_moment", "local_moment"), "μB"),
     work=_moments,
     steps=("compare non-magnetic, ferromagnetic and antiferromagnetic orders", "test the moments"),
     phrases=("magnetic moment", "magnetic order", "magnetic ground state"),

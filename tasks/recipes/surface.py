@@ -131,6 +131,7 @@ def _surface_energy(crystal: Crystal) -> None:
 SURFACE = crystal_task(
     name="surface",
     goal="Find the energy of a surface",
+    gives={"surface_energy": "J/m^2"},
     work=_surface_energy,
     steps=(SLAB_STEP, "compare it with the bulk in the same cell and mesh", "test thickness and vacuum"),
     parameters=SLAB_PARAMETERS,

@@ -184,6 +184,7 @@ REFERENCE_INPUT = NamedInput(
 VACANCY = crystal_task(
     name="vacancy",
     goal="Find the formation energy of a vacancy",
+    gives={NAME: "eV"},
     work=_formation_energy,
     steps=("relax a supercell without one atom", "compare it with the whole one", "test a larger one"),
     parameters=(SUPERCELL,),

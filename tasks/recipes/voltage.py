@@ -232,6 +232,7 @@ CHARGED_INPUT = NamedInput(
 VOLTAGE = crystal_task(
     name="voltage",
     goal="Find the average voltage of a battery electrode",
+    gives={"voltage": "V", "volume_change": "%", "capacity": "mAh/g"},
     work=_voltage,
     steps=("take ions out, in each distinct way", "relax the charged cells and the metal", "test the difference"),
     parameters=(ION, ION_CHARGE, EXTRACTED),

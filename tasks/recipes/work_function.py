@@ -104,6 +104,7 @@ def _work_function(crystal: Crystal) -> None:
 WORK_FUNCTION = crystal_task(
     name="work-function",
     goal="Find the work function of a surface or a sheet",
+    gives=dict.fromkeys(("work_function", "work_function_underside", "electron_affinity"), "eV"),
     work=_work_function,
     steps=(SLAB_STEP, "read the electrostatic potential where it is flat", "test thickness and vacuum"),
     parameters=SLAB_PARAMETERS,
