@@ -26,6 +26,16 @@ def _described(row: RunRow) -> Parameters:
     return {"recipe": row.task, **theory, **row.settings}
 
 
+def _without_superseded(rows: Sequence[RunRow]) -> list[RunRow]:
+    """Leave out the first pass of a screening where the same calculation was then verified."""
+
+    def calculation(row: RunRow) -> object:
+        return row.batch, row.task, row.structure, row.engine, str(row.pins)
+
+    verified = {calculation(row) for row in rows if row.verified_on}
+    return [row for row in rows if row.verified_on or calculation(row) not in verified]
+
+
 class Comparison:
     """Some runs, to be compared."""
 
@@ -91,7 +101,7 @@ class Comparison:
         """Draw one value with its uncertainty: of each run in rank order, or against a numeric setting."""
         from matplotlib.figure import Figure
 
-        rows = self.having(name)
+        rows = _without_superseded(self.having(name))
         unit = with_superscripts(rows[0].values[name].unit)
         title = name.replace("_", " ") + (f" ({unit})" if unit else "")
         is_named = not against and len(rows) <= MOST_NAMED

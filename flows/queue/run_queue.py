@@ -46,25 +46,25 @@ def run_now(checked: CheckedRequests, on_progress: OnProgress) -> StoredResults:
 
     `on_progress` gets every state of every run, from several threads, and each final one in the given order.
     """
-    if not checked.screening:
-        return StoredResults(checked.lab.runs, _run_batch(checked, on_progress))
     lab = checked.lab
-    run_ids = _run_batch(CheckedRequests(lab, without_verification(checked.requests)), on_progress)
+    batch = new_batch(lab.settings)
+    if not checked.screening:
+        return StoredResults(lab.runs, _run_batch(checked, batch, on_progress))
+    run_ids = _run_batch(CheckedRequests(lab, without_verification(checked.requests)), batch, on_progress)
     rows = chosen_rows(StoredResults(lab.runs, run_ids), checked.screening)
     if rows:
         # A finished run's record never changes, so each of these is a new run that ends with its verification.
         notify(f"Verifying {len(rows):,} of {len(run_ids):,} on {checked.screening.engine}.")
-        run_ids += _run_batch(CheckedRequests(lab, [checked.requests[row] for row in rows]), on_progress)
+        run_ids += _run_batch(CheckedRequests(lab, [checked.requests[row] for row in rows]), batch, on_progress)
     return StoredResults(lab.runs, run_ids)
 
 
-def _run_batch(checked: CheckedRequests, on_progress: OnProgress) -> list[str]:
+def _run_batch(checked: CheckedRequests, batch: Batch, on_progress: OnProgress) -> list[str]:
     """Store and run the requests, and return the ids of their runs."""
     lab = checked.lab
     lab.reclaim()
     on_progress(checked.requests[0].blank_result(None, None))
     require_users_server()
-    batch = new_batch(lab.settings)
     groups = _store_batch(checked, batch)
     run_ids = [run_id for group in groups for run_id in group.requests]
     try:

@@ -141,7 +141,9 @@ def _show_in_full(result: Result, verbose: bool) -> None:
     show_retrieved(result, memory)
 
 
-def print_runs(lab: Lab, results: Sequence[Result], *, is_one_run: bool, as_json: bool, verbose: bool) -> None:
+def print_runs(
+    lab: Lab, results: Sequence[Result], value: str | None, *, is_one_run: bool, as_json: bool, verbose: bool
+) -> None:
     """Print the runs as JSON or as a table, or one run in full."""
     if as_json:
         for result in results:
@@ -151,7 +153,7 @@ def print_runs(lab: Lab, results: Sequence[Result], *, is_one_run: bool, as_json
     elif is_one_run:
         _show_in_full(results[0], verbose)
     else:
-        show_runs(results)
+        show_runs(results, value)
 
 
 def export_runs(results: Sequence[Result], path: Path, value: str | None, as_json: bool) -> None:

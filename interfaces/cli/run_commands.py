@@ -82,6 +82,7 @@ def run(
     from matlore.interfaces.api import run_input
     from matlore.interfaces.cli.ask_command import settle_questions
     from matlore.interfaces.cli.run_display import progress_with_results
+    from matlore.interfaces.cli.run_table import show_summary
 
     settings = _settings(sandbox, engine, model, core_hours)
     pinned = parse_pins(pins or [])
@@ -92,6 +93,8 @@ def run(
     with progress_with_results(as_json=as_json, verbose=verbose) as progress:
         results = run_input(user_input, progress)
     results = settle_questions(user_input, results, as_json=as_json, verbose=verbose)
+    if len(results) > 1 and not (as_json or dry_run):
+        show_summary(results, choice.lowest if choice else None, choice.highest if choice else None)
     is_all_well = all(result.status == "ok" or result.dry_run for result in results)
     raise typer.Exit(0 if is_all_well else 1)
 

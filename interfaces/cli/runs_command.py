@@ -47,7 +47,7 @@ def runs(
     retry: Annotated[bool, typer.Option("--retry", help="Run again those that did not end ok.")] = False,
     core_hours: CoreHours = None,
     export: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a .csv, .json, .db or .png.")] = None,
-    value: Annotated[str | None, text_option("NAME", "The value that an exported figure shows.", "--value")] = None,
+    value: Annotated[str | None, text_option("NAME", "The value that the table or a figure shows.", "--value")] = None,
     verbose: Verbose = False,
     as_json: Json = False,
 ) -> None:
@@ -57,6 +57,7 @@ def runs(
     from matlore.sharing.stored_results import StoredResults
 
     names = named or []
+    value = value.strip().lower() if value else None
     _require_clear_choice(cancel=cancel, retry=retry, has_chosen_runs=bool(names or status or by))
     if export:
         export = export.expanduser()
@@ -81,7 +82,7 @@ def runs(
     if export:
         run_actions.export_runs(results, export, value, as_json)
     elif not follow:
-        run_actions.print_runs(lab, results, is_one_run=is_one_run, as_json=as_json, verbose=verbose)
+        run_actions.print_runs(lab, results, value, is_one_run=is_one_run, as_json=as_json, verbose=verbose)
     elif not results:
         notify("Nothing is queued or running.")
     has_waited = follow or wait or retry

@@ -61,7 +61,7 @@ def _cohesive_energy(crystal: Crystal) -> None:
 COHESIVE = crystal_task(
     name="cohesive",
     goal="Find the cohesive energy, against free atoms",
-    gives={"cohesive_energy": "eV/atom"},
+    gives={NAME: "eV"},
     work=_cohesive_energy,
     steps=("calculate each free atom with spin, in a box of unequal sides", "test the box and the settings"),
     parameters=(atom.BOX,),

@@ -153,7 +153,7 @@ def _density_of_states(crystal: Crystal) -> None:
 DOS = crystal_task(
     name="dos",
     goal="Find the electronic density of states",
-    gives={"band_gap": "eV", "dos_at_fermi": "1/(eV atom)"},
+    gives={"band_gap": "eV", "dos_at_fermi": "states/eV/atom", "electrons": "per atom"},
     work=_density_of_states,
     steps=("calculate the bands on a dense mesh", "check that they hold the electrons", "test a denser one"),
     parameters=(DOS_SPACING, BROADENING),
