@@ -86,21 +86,37 @@ class Site(BaseModel, extra="forbid", frozen=True):
     """How one engine is run here."""
 
     program: str | None = None
+    """The site's own build of the engine."""
     modules: Annotated[list[str], NoDecode, BeforeValidator(_split_shell_words)] = []
+    """The modules to load first."""
     launcher: Annotated[list[str], NoDecode, BeforeValidator(_split_shell_words)] = []
+    """What starts the program, such as `srun -n {ranks}`."""
     ranks: int = Field(1, ge=1, le=100_000)
+    """The MPI ranks of each job."""
     threads: int = Field(1, ge=1, le=1024)
+    """The threads of each rank."""
     environment: dict[str, str] = {}
-    decks: bool = False  # Whether people's own decks may run there too, though a deck can run any command.
-    version: str | None = None  # For a program that does not start without its launcher.
+    """Further variables for its jobs."""
+    decks: bool = False
+    """Whether people's own decks and model files may run there too, although those can run any command."""
+    version: str | None = None
+    """The version of a program that does not start without its launcher."""
     scheduler: Annotated[Literal["slurm"] | None, BeforeValidator(_lower_case)] = None
-    sbatch: Annotated[list[str], NoDecode, BeforeValidator(_split_shell_words)] = []  # Its further options.
+    """With `slurm`, each job is sent to Slurm."""
+    sbatch: Annotated[list[str], NoDecode, BeforeValidator(_split_shell_words)] = []
+    """Further options for sbatch, such as the partition."""
     minutes: PositiveInt = 60
+    """The wall time that a job asks for at first."""
     max_minutes: PositiveInt = 24 * 60
-    memory_mb: int = Field(4000, ge=0)  # For each node. 0 leaves it to the scheduler.
+    """The most wall time that a job may ask for."""
+    memory_mb: int = Field(4000, ge=0)
+    """The memory that a job asks for at first, on each node. 0 leaves it to the scheduler."""
     max_memory_mb: PositiveInt = 128_000
-    jobs: int = Field(20, ge=1, le=1000)  # In the scheduler's queue at once.
-    poll_seconds: float = Field(60, ge=1, le=3600)  # The shortest time between two questions to the scheduler.
+    """The most memory that a job may ask for."""
+    jobs: int = Field(20, ge=1, le=1000)
+    """The most jobs in the scheduler's queue at once."""
+    poll_seconds: float = Field(60, ge=1, le=3600)
+    """The shortest time between two questions to the scheduler."""
 
     @property
     def has_own_build(self) -> bool:
@@ -118,77 +134,137 @@ SITES = TypeAdapter(dict[str, Sites])
 
 
 class Settings(BaseSettings):
-    """Every setting of matlore. docs/reference.md explains each one."""
+    """Every setting of matlore. docs/reference/settings.md is made from the docstrings of its fields."""
 
     model_config = SettingsConfigDict(
         env_prefix="MATLORE_", env_ignore_empty=True, env_nested_delimiter="__", frozen=True
     )
 
     home: FullPath = Field(default_factory=lambda: platformdirs.user_data_path("matlore"))
+    """The folder of the memory and the runs, by default `~/.local/share/matlore`. It cannot be set in config.toml."""
     engines: FullPath = Field(default_factory=lambda: platformdirs.user_cache_path("matlore"))
+    """The folder for downloads, by default `~/.cache/matlore`. Several homes can share it."""
     engine: str = "emt"
-    scout: bool = True  # Whether a DFT run starts from what the engine ml finds, if that is installed.
-    gpu: bool = True  # Whether the engines ml and ase may use an NVIDIA GPU.
+    """The engine of a command that names none."""
+    scout: bool = True
+    """Whether a DFT run starts from what the engine `ml` finds, if that is installed."""
+    gpu: bool = True
+    """Whether the engines `ml` and `ase` may use an NVIDIA GPU."""
     pseudo_dir: FullPath | None = None
+    """A folder of your own UPF files, with one for each element."""
     potcar_dir: FullPath | None = None
+    """The folder of VASP's POTCARs. Without it, pymatgen's `PMG_VASP_PSP_DIR` is used."""
     abacus_program: FullPath | None = None
+    """Your own build of ABACUS, in place of the download."""
     qe_program: FullPath | None = None
+    """Your own pw.x, in place of the download."""
     lammps_program: FullPath | None = None
+    """Your own build of LAMMPS, in place of the download."""
     vasp_program: FullPath | None = None
+    """Your vasp_std, if it is not on the PATH."""
     site: Sites = {}
+    """For each engine, how a cluster runs it."""
     calculators: Annotated[list[str], NoDecode, BeforeValidator(_split_at_semicolons)] = []
+    """The ASE calculators that a submitted request or a model may name. In a variable, separate them with `;`."""
     sg15_url: str = "http://www.quantum-simulation.org/potentials/sg15_oncv/sg15_oncv_upf_2020-02-06.tar.gz"
+    """Where the SG15 pseudopotentials are downloaded from. Change it to use a mirror."""
     sg15_sha256: str = "3f3bd74aa5d6e0b038218a6051bb99ed9469dc03d0f05b3ec8a523f0f7a7dff0"
+    """The checksum that this download must have."""
     mattools_url: str = "https://github.com/Grenzlinie/MatTools/archive/44385630f2acf461512996468fc0b24f44ddcaaf.tar.gz"
+    """Where the MatTools benchmark is downloaded from. Change it to use a mirror."""
 
     sandbox: SandboxName | None = None
+    """`docker`, `bubblewrap` or `process`. By default, it is the first of these that works."""
     docker_base_image: str = "scratch"
+    """The image that jobs run in. With `scratch`, they get this machine's system libraries."""
     script_environment: FullPath | None = None
+    """A virtual or conda environment for scripts and ASE calculators, in place of matlore's own."""
     script_seconds: PositiveFloat = 600
+    """The time limit of a script."""
     cores: PositiveInt = Field(default_factory=_usable_cores)
+    """The cores that all commands of one home may use together. By default, they may use all."""
     job_seconds: PositiveFloat = 6 * 3600
+    """The time limit of one job."""
     job_memory_mb: PositiveInt = Field(default_factory=lambda: psutil.virtual_memory().total // 2**21)
+    """The memory limit of one job. By default, it is half of the machine's."""
     job_processes: PositiveInt = 256
+    """The most processes that one job may start."""
     job_disk_mb: PositiveInt = 10_000
+    """The most that one job may write to the disk."""
     job_output_mb: PositiveInt = 100
+    """The most that one job may print."""
     job_quiet_seconds: PositiveFloat = 3600
+    """A job that prints nothing for this long is stopped."""
 
     database_url: SecretStr | None = None
-    share_with_group: bool = False  # Whether the Unix group of the home's files keeps its access to them.
+    """A PostgreSQL database for the memory and the runs, in place of the home's SQLite file."""
+    share_with_group: bool = False
+    """Whether the Unix group of the home's files keeps its access to them."""
     starter_memory: bool = True
+    """Whether a new home begins with the lessons that ship with matlore."""
     embedding_model: str = "fastembed/Xenova/all-MiniLM-L6-v2"
+    """The model with which search compares meanings. With `none`, it goes by words alone."""
     qdrant_url: SecretStr | None = None
+    """A Qdrant server that holds the vectors of search."""
     qdrant_api_key: SecretStr | None = None
+    """The key for that server."""
     neo4j_url: SecretStr | None = None
+    """A Neo4j server that holds the graph."""
     retrieval_tokens: PositiveInt = 800
+    """The most text that a run reads from its search of the memory."""
     max_active_records: PositiveInt = 20_000
+    """With more records than this, the least used ones are archived."""
     memory_off: Annotated[frozenset[Mechanism], NoDecode, BeforeValidator(_split_names)] = frozenset()
+    """Parts of the memory to switch off, separated by commas, to measure what each is worth."""
 
     model: str | None = None
+    """A language model, by litellm's name for it. Recipes need none."""
     model_seconds: PositiveFloat = 300
+    """The time limit of one call to that model."""
     max_tokens: PositiveInt = 200_000
+    """The most tokens that one run may use."""
     max_cost_usd: PositiveFloat = 2
+    """The most that one run may spend on a model whose price is known."""
     max_tool_calls: PositiveInt = 60
+    """The most tool calls that a model may make in one run."""
 
     max_attempts: PositiveInt = 12
+    """The most attempts that one run may make."""
     max_core_hours: PositiveFloat = 24
+    """The budget of one run."""
     max_batch_core_hours: PositiveFloat | None = None
+    """The budget of one batch. By default, it has none of its own."""
     lease_seconds: float = Field(60, ge=5, le=86_400)
+    """A worker that is silent for this long loses its run to another."""
     server_idle_seconds: PositiveFloat = 1800
-    server_port: int = Field(0, ge=0, le=65535)  # 0: any free one.
-    warm_start: bool = True  # Whether commands start from a process that has already imported the libraries.
+    """matlore's own Prefect server stops when nothing has been run for this long."""
+    server_port: int = Field(0, ge=0, le=65535)
+    """The port of that server. With 0, it takes any free one."""
+    warm_start: bool = True
+    """Whether commands start from a process that has already imported the libraries."""
 
     deployment_name: str = Field("lab", pattern=r"^[\w.-]{1,60}$")
+    """The name of this lab's deployments. Each home that shares a Prefect server needs its own."""
     chunk_size: PositiveInt | None = None
+    """How many quick runs a worker takes at once. By default, it is 10 to 125."""
     inbox: FullPath | None = None
+    """A folder from which `matlore serve` takes structures, lists and decks."""
     inbox_schedule: str | int = 60
+    """When the inbox is emptied. A schedule is a cron line in local time, a number of seconds, or `off`."""
     revalidation_schedule: str | int = "0 1 * * *"
+    """When records are tested again after their engine has changed."""
     revalidation_core_hours: PositiveFloat = 4
+    """The budget for those tests, each time."""
     consolidation_schedule: str | int = "0 2 * * *"
+    """When the memory gets its upkeep."""
     evaluation_schedule: str | int = "0 3 * * 0"
+    """When the memory is evaluated."""
     evaluation_suite: str | None = None
+    """The suite of that evaluation. By default, it is `emt-metals` if `engine` is `emt`, and otherwise `sol27lc`."""
     evaluation_cases: Annotated[list[str], NoDecode, BeforeValidator(_split_at_commas)] = []
+    """The cases of that suite to take. By default, all are taken."""
     evaluation_rounds: int = Field(1, ge=1, le=100)
+    """The rounds of that evaluation."""
 
     @property
     def scheduled_suite(self) -> str:
