@@ -33,7 +33,7 @@ from matlore.evaluation.rounds import _with_childrens_repairs
 from matlore.flows.queue.batches import new_batch, store_group
 from matlore.flows.queue.run_queue import GroupRunner, ignore_progress, run_now
 from matlore.flows.server.connection import connected
-from matlore.interfaces.web.run_pages import _check_form
+from matlore.interfaces.web.calculation_form import CalculationForm, requests_of
 from matlore.job import Exit
 from matlore.memory.ledger.audit import retire
 from matlore.records import Diagnosis, Quantity
@@ -408,8 +408,8 @@ def test_from_the_command_line_a_run_keeps_its_input_and_names_its_children(matl
 def test_the_web_form_takes_a_named_input_by_name_and_never_by_path(tmp_path):
     bulk("Cu", "bcc", a=2.9).write(tmp_path / "private.cif")
     with pytest.raises(MatloreError, match="as a formula"):
-        _check_form(UserInput(Settings(), "vacancy", ["Cu"], {"Reference": str(tmp_path / "private.cif")}), None)
-    (request,) = _check_form(UserInput(Settings(), "vacancy", ["Cu"], {"reference": "Cu:bcc"}), None)
+        requests_of(Lab(Settings()), CalculationForm("vacancy", "emt", "Cu", {"Reference": f"{tmp_path}/private.cif"}))
+    (request,) = requests_of(Lab(Settings()), CalculationForm("vacancy", "emt", "Cu", settings="reference=Cu:bcc"))
     assert request.inputs["reference"].material.family == "bcc"
 
 
