@@ -64,7 +64,7 @@ def _why_outvoted(votes: Mapping[_Voter, bool], case: Case, fewest: int) -> str 
     of_family = [needed for voter, needed in votes.items() if voter.family == case.family]
     deciding = of_material or of_family or list(votes.values())
     if not of_material and 0 < len(votes) == sum(votes.values()) < fewest:
-        return "only one other crystal needed it"
+        return f"only {next(iter(votes)).material} needed it"
     if sum(deciding) >= MAJORITY * len(deciding):
         return None
     if of_material:

@@ -93,7 +93,7 @@ def test_a_suite_says_how_it_is_taken_and_its_report_compares_the_costs(bench, h
     assert first.cpu_ratios == {"none": pytest.approx(first.cpu_seconds / none.cpu_seconds, abs=0.01)}
     ratios = {own.name: own.cpu_seconds / other.cpu_seconds for own, other in zip(first.cases, none.cases, strict=True)}
     assert first.worst_case.name == max(ratios, key=ratios.get)
-    curve = report.overview(home)[2]
+    curve = report.overview(home)[-1]
     assert [float(row[2]) for row in curve.rows] == pytest.approx(list(ratios.values()), abs=0.01)
     PLOT(report, home / "curve.png")
     for arm, has_starter in {"memory": True, "none": False}.items():

@@ -93,7 +93,8 @@ def test_the_form_keeps_its_file_previews_starts_once_and_repeats_with_one_chang
     page.get_by_text("Settings", exact=True).click()
     page.get_by_label("scan_points").fill("7")
     page.get_by_role("button", name="Preview").click()
-    expect(page.locator("section.card")).to_contain_text(re.compile("(?s)eos copper.cif.*cost about.*scan_points=7"))
+    plan = re.compile("eos copper.cif.*cost about.*scan_points=7", re.DOTALL)
+    expect(page.locator("section.card")).to_contain_text(plan)
     runs = Lab(load_settings()).runs
     assert runs.ids() == []
     page.evaluate("f = document.forms.calculation; void fetch(f.action, {method: 'POST', body: new FormData(f)})")

@@ -22,7 +22,7 @@ def test_a_report_stands_alone_and_states_the_method(matlore, tmp_path, page):
     asked = []
     page.on("request", lambda request: asked.append(request.url))
     page.goto(own := f"file://{told['path']}")
-    assert page.locator("#methods").inner_text() == told["methods"]
+    assert page.locator("#methods").inner_text() == told["methods"].replace("Å^3", "Å³")
     assert [url for url in asked if not url.startswith("data:")] == [own]
 
     (tmp_path / "thesis.html").write_text("mine")
