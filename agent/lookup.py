@@ -12,7 +12,7 @@ from matlore.agent.symptom_records import is_symptom_id, known_symptoms
 from matlore.agent.symptom_search import printed_symptoms, symptoms_like
 from matlore.errors import MatloreError, nearest
 from matlore.memory.ledger.runs import RunStore
-from matlore.memory.records import Guardrail, Record, is_unverified, topic_of
+from matlore.memory.records import Guardrail, Record, Skill, is_unverified, topic_of
 from matlore.memory.search.index import IMPORTANCE
 from matlore.memory.search.logs import engine_of, gist, looks_like_an_error
 from matlore.memory.search.query import Query, elements_asked_about
@@ -105,6 +105,21 @@ def _for_a_question(store: Store, query: Query) -> list[Hit]:
     return _merged(store.search(query), [hit for hit in like if hit.relevance >= SYMPTOM_FITS_A_QUESTION])
 
 
+def _explaining_errors(hits: list[Hit]) -> list[Hit]:
+    """Leave out the records of what went well. A skill that a person wrote may be about an error, and stays."""
+    kept = []
+    for hit in hits:
+        is_recipe_skill = isinstance(hit.record, Skill) and hit.record.recipe not in ("instructions", "script")
+        if not (is_recipe_skill or topic_of(hit.record) in ("evidence", "measurement", "result")):
+            kept.append(hit)
+    return kept
+
+
+def _is_for_other_symptom(record: Record, shown: set[str | None]) -> bool:
+    """A guardrail that a run taught names its symptom, so it is known not to be about another one."""
+    return isinstance(record, Guardrail) and bool(record.evidence) and record.symptom not in shown
+
+
 def _for_an_error(store: Store, query: Query) -> list[Hit] | None:
     """Return what explains a program's output, or None if the text is no such output."""
     engine = engine_of(query.text) or query.engine
@@ -115,15 +130,16 @@ def _for_an_error(store: Store, query: Query) -> list[Hit] | None:
     query = replace(query, engine=query.engine or engine, is_error=is_error)
     if not printed:
         like = symptoms_like(store, replace(query, limit=SYMPTOMS_SHOWN))
-        return _merged(store.search(query), [hit for hit in like if hit.relevance >= SYMPTOM_FITS_AN_ERROR])
+        fitting_symptoms = [hit for hit in like if hit.relevance >= SYMPTOM_FITS_AN_ERROR]
+        return _merged(_explaining_errors(store.search(query)), fitting_symptoms)
 
     # A person's note quotes the message, and a guardrail names its cause.
     telling = [gist(query.text), *(one.quote for one in printed), printed[0].symptom.cause]
     if not is_error:
         telling = [query.text]
     records = store.search(replace(query, text=" ".join(" ".join(dict.fromkeys(telling)).split())))
-    # A test that passed explains no error.
-    records = [hit for hit in records if topic_of(hit.record) not in ("evidence", "measurement")]
+    shown = {one.symptom.record.symptom for one in printed}
+    records = [hit for hit in _explaining_errors(records) if not _is_for_other_symptom(hit.record, shown)]
     symptoms = [Hit(one.symptom.record, {}) for one in printed]
     return [*records[:1], symptoms[0], *records[1:2], *symptoms[1:], *records[2:]]
 

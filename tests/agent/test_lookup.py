@@ -158,3 +158,8 @@ def test_the_command_line_finds_an_elements_lessons_and_a_symptom(matlore):
     found = matlore.json("memory", "search", "ERROR: Lost atoms: original 500 current 3", **settings)
     assert "symptom-lammps-lost_atoms" in [record["id"] for record in found[:2]]
     assert not any(record.get("topic") == "evidence" for record in found)
+
+
+def test_a_known_message_gives_its_symptoms_and_no_rule_or_skill_about_something_else(lab):
+    records = found(lab, "convergence NOT achieved after 100 iterations: stopping", limit=10)
+    assert {getattr(record, "symptom", None) for record in records} == {"scf_step_limit", "scf_stalled"}
