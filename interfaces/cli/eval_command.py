@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from matlore.errors import MatloreError, notify
+from matlore.errors import Cancelled, MatloreError, notify
 from matlore.interfaces.cli.options import Json, ModelName, Yes, ask_consent, emit, text_option
 
 if TYPE_CHECKING:
@@ -143,4 +143,7 @@ def evaluate(
         data=data,
         shuffle=shuffle,
     )
-    _run_rounds(options, restart=restart, yes=yes, as_json=as_json)
+    try:
+        _run_rounds(options, restart=restart, yes=yes, as_json=as_json)
+    except Cancelled:
+        raise MatloreError("One of its runs was cancelled. The same command goes on from there.") from None
