@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from matlore.agent.attempts import changes_in, symptoms_in
+from matlore.agent.attempts import FOLLOWS_CHILD, changes_in, symptoms_in
 from matlore.agent.lab import Lab
 from matlore.agent.learning import earlier_results
 from matlore.agent.learning.agreement import differing_values, disagreements
@@ -160,6 +160,19 @@ class RecipeUpdate(MemoryUpdate):
             expectation = self._recall.forecast.expectation
             score_transfer(writer.ledger, expectation, fact, writer.reason, self._off, saved_share=self._saved_share)
 
+    def _needed_by_children(self, writer: RunWriter) -> Parameters:
+        """Return the accuracy that a child run has forced on this one, or on the last, so that the next starts there.
+
+        The guardrail is the child's alone, and its scope need not cover this material.
+        """
+        rules = {FOLLOWS_CHILD, self._recall.earlier.id} if self._recall.earlier else {FOLLOWS_CHILD}
+        settings = writer.result.settings
+        return {
+            change.parameter: settings[change.parameter]
+            for change in changes_in(self._attempts)
+            if change.rule in rules and change.parameter_class == "accuracy" and change.parameter in settings
+        }
+
     def _recorded_result(self, writer: RunWriter) -> RecordedResult:
         physics = own_physics(self._request.material, self._task_on_engine.model_part(self._request.pins))
         return RecordedResult(
@@ -168,7 +181,7 @@ class RecipeUpdate(MemoryUpdate):
             structure=Path(writer.result.files["structure"]).read_text(),
             settings=writer.result.settings,
             pinned_model=physics | self._request.input_identities | self._outcome.specific_to,
-            best_start=self._outcome.best_start,
+            best_start=self._needed_by_children(writer) | self._outcome.best_start,
             transferable=self._outcome.transferable,
             geometry=self._outcome.geometry,
         )

@@ -141,6 +141,10 @@ def test_a_later_childs_repair_makes_an_earlier_sibling_run_again():
     (replaced,) = [other for other in all_runs() if other.parent and other.run_id not in result.children]
     assert (replaced.formula, replaced.run_id in " ".join(result.notes)) == ("Cu", True)
 
+    # The same question never starts too low again, although the lesson was gold's.
+    engine = EngineWithAtoms({"Cu": Truth(volume=12), "Au": Truth(volume=17, cutoff=58)})
+    assert [symptoms_of(run(engine, task, "Cu")) for _ in range(2)] == [[], []]
+
 
 def test_the_parent_takes_the_spin_that_its_bulk_settled():
     result = run(EngineWithAtoms({"Fe": Truth(volume=11.8, magnetic_gain=0.5)}), "cohesive", "Fe")
