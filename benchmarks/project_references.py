@@ -55,11 +55,11 @@ def on_qe(program, pseudo_folder):
 
     clean = fcc111("Al", (1, 1, 5), a=4.04, vacuum=6, periodic=True)
     clean.set_constraint(FixAtoms([0, 1]))
+    clean.positions[-1, 2] += 0.02  # Or pw.x finds an inversion, which the fixed atoms then break.
     covered = clean.copy()
     add_adsorbate(covered, "H", 0.95, "fcc")
-    slabs = [
-        energy(slab, (14, 14, 1), 30, "relax", forc_conv_thr=2e-3, etot_conv_thr=1e-3) for slab in (covered, clean)
-    ]
+    for_slab = {"forc_conv_thr": 2e-3, "etot_conv_thr": 1e-3, "mixing_mode": "local-TF", "mixing_beta": 0.4}
+    slabs = [energy(slab, (14, 14, 1), 30, "relax", **for_slab) for slab in (covered, clean)]
     atom = energy(Atoms("H", cell=[8] * 3, magmoms=[1], pbc=True), None, 30, smearing="gaussian", degauss=0.001)
     print(f"a monolayer of H on Al(111): {slabs[0] - slabs[1] - atom:.4f} eV")
 
