@@ -60,7 +60,11 @@ def on_qe(program, pseudo_folder):
     add_adsorbate(covered, "H", 0.95, "fcc")
     for_slab = {"forc_conv_thr": 2e-3, "etot_conv_thr": 1e-3, "mixing_mode": "local-TF", "mixing_beta": 0.4}
     slabs = [energy(slab, (14, 14, 1), 30, "relax", **for_slab) for slab in (covered, clean)]
-    atom = energy(Atoms("H", cell=[8] * 3, magmoms=[1], pbc=True), None, 30, smearing="gaussian", degauss=0.001)
+    # pw.x is wrong with an empty spin, so the atom's energy is extrapolated from two moments just under 1.
+    hydrogen = Atoms("H", cell=[8] * 3, magmoms=[0.9], pbc=True)
+    narrow = {"smearing": "gaussian", "degauss": 1e-5}
+    far, near = (energy(hydrogen, None, 30, tot_magnetization=moment, **narrow) for moment in (0.99, 0.995))
+    atom = 2 * near - far
     print(f"a monolayer of H on Al(111): {slabs[0] - slabs[1] - atom:.4f} eV")
 
 

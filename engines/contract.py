@@ -52,6 +52,7 @@ class Calculation:
     is_symmetric: bool = True  # Whether the engine may hold the density to the cell's symmetry.
     is_energy_enough: bool = False  # Then the engine may leave out the stress.
     moment_bohr: float | None = None  # The cell's, if it is held fixed.
+    is_slab: bool = False  # It has vacuum across z. An engine may then mix its density in a way that suits that.
     has_dipole: bool = False  # A slab across z, in the middle of its cell, whose faces differ.
     # At most one of these follows the SCF.
     kpoints: Array | None = None  # For their bands. In units of the reciprocal cell.

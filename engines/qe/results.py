@@ -10,6 +10,7 @@ from ase.units import Bohr, GPa, Hartree
 
 from matlore.engines.contract import Array, Bands, Calculation, Output, Response
 from matlore.engines.electrons import DftResults, gap_ev, planar_average
+from matlore.engines.qe.empty_spin import fully_polarised
 from matlore.engines.qe.write import DYNAMICAL_MATRIX, POTENTIAL, SCF_XML, XML, holds_atoms
 from matlore.job import read_output
 
@@ -77,7 +78,9 @@ def _scf_results(xml: Element, calculation: Calculation) -> PwResults:
     else:
         entropy_term_ev = _numbers(section, "total_energy/demet").sum() * Hartree
         output = replace(output, unsmeared_energy_ev=output.energy_ev - entropy_term_ev / power, gap_ev=gap_ev(bands))
-    return PwResults(output, electrons_in_top_band, is_hybrid=section.find("dft/hybrid") is not None)
+    return PwResults(
+        fully_polarised(output, calculation), electrons_in_top_band, is_hybrid=section.find("dft/hybrid") is not None
+    )
 
 
 def _tensors_after(title: str, text: str, count: int) -> Array:

@@ -1,12 +1,18 @@
-"""pw.x gives a starting moment and a mass to a species, so atoms that differ in either get a label each."""
+"""pw.x gives a starting moment and a mass to a species, so atoms that differ in either get a label each.
+
+Its search for symmetry overlooks constraints. So fixed atoms get labels of their own too, which keeps it from mapping
+them onto free ones.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 from ase import Atoms
 from ase.data import atomic_masses
 
 from matlore.engines.contract import Calculation
+from matlore.engines.electrons import free_axes
 from matlore.errors import MatloreError
 
 MOST_SPECIES = 10  # `ntypx` in pw.x's Modules/parameters.f90.
@@ -20,6 +26,7 @@ class Species:
     element: str
     moment_bohr: float
     mass: float  # In atomic mass units.
+    is_fixed: bool = False
 
 
 def _species(atoms: Atoms, *, with_moments: bool, with_masses: bool) -> list[Species]:
@@ -46,7 +53,15 @@ def species_of(calculation: Calculation) -> list[Species]:
     More species mean less symmetry, so moments count only with spin, and masses only for ph.x.
     """
     has_spin = calculation.settings["nspin"] == 2
-    return _species(calculation.atoms, with_moments=has_spin, with_masses=bool(calculation.response))
+    species = _species(calculation.atoms, with_moments=has_spin, with_masses=bool(calculation.response))
+    is_free = free_axes(calculation, np.eye(3), "pw.x")
+    is_fixed = ~is_free.any(axis=1)
+    with_fixed = [replace(one, is_fixed=fixed) for one, fixed in zip(species, is_fixed.tolist(), strict=True)]
+    # No label can keep a rotation from turning an atom's held axis into a free one.
+    is_any_partly_held = not (is_fixed | is_free.all(axis=1)).all()
+    if is_any_partly_held or len(set(with_fixed)) > MOST_SPECIES:
+        return species
+    return with_fixed
 
 
 def labels_of(species_of_atoms: Sequence[Species]) -> dict[Species, str]:

@@ -8,6 +8,7 @@ from ase.units import Bohr, Ry
 from matlore.engines.contract import Array, Calculation
 from matlore.engines.electrons import DIPOLE_STEP, band_count, bands_to_show, format_row, free_axes, kpoint_rows
 from matlore.engines.parameters import Parameter
+from matlore.engines.qe.empty_spin import minority_electrons
 from matlore.engines.qe.level import hubbard_terms, with_labelled_orbitals
 from matlore.engines.qe.namelists import as_fortran
 from matlore.engines.qe.species import Species, labels_of, species_of
@@ -54,23 +55,27 @@ def _namelists_of_settings(
     for name, value in sorted(settings.items()):
         if section := parameters[name].section:
             namelists[section][name] = as_fortran(name, parameters[name].type, value)
-    # conv_thr starts that tight only for the stress and the forces, and a lone atom has no force.
-    needs_only_energy = calculation.is_energy_enough and len(calculation.atoms) == 1
+    # conv_thr starts that tight for the stress and for small forces. A lone atom has no force, and pw.x tightens the
+    # threshold a hundredfold by itself as a slab comes to rest.
+    needs_only_energy = calculation.is_energy_enough and (len(calculation.atoms) == 1 or calculation.is_slab)
     if needs_only_energy and settings["conv_thr"] == parameters["conv_thr"].start:
         namelists["electrons"]["conv_thr"] = ENERGY_THRESHOLD_RY
+    if calculation.is_slab:  # It screens the slab and not the vacuum, which saves a third of the steps.
+        namelists["electrons"].setdefault("mixing_mode", "'local-TF'")
     return namelists
 
 
-def _add_what_is_asked(namelists: Namelists, calculation: Calculation) -> None:
+def _add_what_is_asked(namelists: Namelists, calculation: Calculation, electrons: float) -> None:
     """Add the keywords for what the calculation asks beyond a plain SCF."""
     control = namelists["control"]
     system = namelists["system"]
-    if not calculation.is_symmetric or holds_atoms(calculation):
+    has_labels_for_fixed = any(species.is_fixed for species in species_of(calculation))
+    if not calculation.is_symmetric or (holds_atoms(calculation) and not has_labels_for_fixed):
         system["nosym"] = ".true."
     if calculation.is_energy_enough:
         control["tstress"] = ".false."
     if calculation.moment_bohr:
-        system["tot_magnetization"] = calculation.moment_bohr
+        system["tot_magnetization"] = calculation.moment_bohr - 2 * minority_electrons(calculation, electrons)
     if calculation.has_dipole:
         control |= {"tefield": ".true.", "dipfield": ".true."}
         system |= {"edir": 3, "emaxpos": 1 - DIPOLE_STEP / 2, "eopreg": DIPOLE_STEP, "eamp": 0}
@@ -199,7 +204,7 @@ def input_files(calculation: Calculation, parameters: Mapping[str, Parameter], l
     pseudopotentials = library.of(symbols)
     electrons = library.electrons(symbols)
     namelists = _namelists_of_settings(calculation, parameters, electrons)
-    _add_what_is_asked(namelists, calculation)
+    _add_what_is_asked(namelists, calculation, electrons)
     namelists["system"] |= _species_keywords(calculation, pseudopotentials)
     files = {}
     has_hubbard_u = "hubbard_u" in calculation.settings

@@ -60,6 +60,7 @@ class Surface:
         return replace(
             series.calculation(atoms, changed, mesh),
             force_limit=self.force_limit if must_relax else None,
+            is_slab=True,
             has_dipole=series.is_dft and not has_equal_faces(atoms),
         )
 

@@ -93,7 +93,8 @@ class Substrate:
         """Describe a calculation of the slab, covered or not, in which nothing moves."""
         series = self.series
         mesh = series.meshes.for_atoms(atoms, changed, open_axes=[2]) if series.is_dft else None
-        return replace(series.calculation(atoms, changed, mesh), has_dipole=series.is_dft, is_energy_enough=True)
+        calculation = series.calculation(atoms, changed, mesh)
+        return replace(calculation, is_slab=True, has_dipole=series.is_dft, is_energy_enough=True)
 
     def conditions(self) -> str:
         """Return the sentences on the slab and the coverage for a methods paragraph."""

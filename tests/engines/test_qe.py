@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from ase import Atoms
 from ase.build import bulk, graphene
+from ase.constraints import FixAtoms
 from workbench import Workbench
 
 from matlore import MatloreError
@@ -49,6 +51,25 @@ def test_a_sheet_can_be_cut_off_from_its_images(bench):
     sheet.pbc, sheet.positions[:, 2] = True, 0
     pins = bench.method("eos").parse_pins({"assume_isolated": "2D"})
     assert bench.one(sheet, (2, 2, 1), conv_thr=1e-5, **pins).energy_ev < 0
+
+
+def test_a_hydrogen_atom_has_the_energy_of_pbe(bench):
+    """All-electron PBE gives -0.49999 Hartree. With one spin empty, pw.x ends up to 0.4 eV below that."""
+    atom = Atoms("H", cell=[5.7, 6, 6.3], magmoms=[1], pbc=True)
+    calculation = bench.calculation(atom, (1, 1, 1), ecutwfc=45, dual=8, nspin=2, degauss=1e-6)
+    (output,) = bench.calculate(replace(calculation, is_symmetric=False, is_energy_enough=True, moment_bohr=1))
+    assert output.energy_ev == pytest.approx(-13.605, abs=0.02)
+    assert output.moment_bohr == 1
+
+
+def test_fixed_atoms_keep_the_symmetry_that_does_not_move_them(bench):
+    """The mirror between the two atoms would hold the free one too. The rotations about the bond are harmless."""
+    dimer = Atoms("Si2", [(0, 0, 0), (0, 0, 2.0)], cell=[3.5, 3.5, 7], pbc=True, constraint=FixAtoms([0]))
+    relaxed = bench.one(dimer, (3, 3, 1), force_limit=0.05, conv_thr=1e-6, degauss=0.03)
+    assert relaxed.positions[0] == pytest.approx([0, 0, 0], abs=1e-6)
+    assert relaxed.positions[1, 2] > 2.05
+    assert np.abs(relaxed.forces_ev_per_angstrom).max() < 0.05
+    assert len(relaxed.bands.weights) == 3  # Without the rotations, there are five k-points.
 
 
 def test_bands_follow_an_scf_with_tetrahedra(bench):
