@@ -78,9 +78,8 @@ def _scf_results(xml: Element, calculation: Calculation) -> PwResults:
     else:
         entropy_term_ev = _numbers(section, "total_energy/demet").sum() * Hartree
         output = replace(output, unsmeared_energy_ev=output.energy_ev - entropy_term_ev / power, gap_ev=gap_ev(bands))
-    return PwResults(
-        fully_polarised(output, calculation), electrons_in_top_band, is_hybrid=section.find("dft/hybrid") is not None
-    )
+    output = fully_polarised(output, calculation)
+    return PwResults(output, electrons_in_top_band, is_hybrid=section.find("dft/hybrid") is not None)
 
 
 def _tensors_after(title: str, text: str, count: int) -> Array:

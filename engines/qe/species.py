@@ -55,10 +55,9 @@ def species_of(calculation: Calculation) -> list[Species]:
     has_spin = calculation.settings["nspin"] == 2
     species = _species(calculation.atoms, with_moments=has_spin, with_masses=bool(calculation.response))
     is_free = free_axes(calculation, np.eye(3), "pw.x")
-    is_fixed = ~is_free.any(axis=1)
-    with_fixed = [replace(one, is_fixed=fixed) for one, fixed in zip(species, is_fixed.tolist(), strict=True)]
+    with_fixed = [replace(one, is_fixed=not axes.any()) for one, axes in zip(species, is_free, strict=True)]
     # No label can keep a rotation from turning an atom's held axis into a free one.
-    is_any_partly_held = not (is_fixed | is_free.all(axis=1)).all()
+    is_any_partly_held = any(axes.any() and not axes.all() for axes in is_free)
     if is_any_partly_held or len(set(with_fixed)) > MOST_SPECIES:
         return species
     return with_fixed

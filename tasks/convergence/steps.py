@@ -105,16 +105,23 @@ def parameter_test(
     return _plain_test(series, parameter, present, tighter, f"{parameter.name}_moves_value", cheap)
 
 
+def on_coarse_mesh(series: Series) -> Parameters:
+    """Return the setting for a very coarse mesh, on which to test what hardly depends on it. A potential has none."""
+    mesh = series.input.parameter("mesh")
+    if not mesh:
+        return {}
+    coarse_spacing = max(PILOT_SPACING_PER_BOHR, series.meshes.spacing_per_bohr) / mesh.in_common_units
+    return {mesh.name: round(coarse_spacing, 3)}
+
+
 def cutoff_tests(
     series: Series, cheap: Parameters | None = None, symptom: str = "cutoff_moves_value"
 ) -> list[ConvergenceTest]:
     """Return the tests of the cutoff and of each threshold that is looser than matlore's own, on a coarse mesh."""
     cutoff = series.input.parameter("cutoff")
-    mesh = series.input.parameter("mesh")
-    if not (cutoff and mesh):
+    if not (cutoff and series.input.parameter("mesh")):
         return []
-    coarse_spacing = max(PILOT_SPACING_PER_BOHR, series.meshes.spacing_per_bohr) / mesh.in_common_units
-    cheap = {mesh.name: round(coarse_spacing, 3), **(cheap or {})}
+    cheap = on_coarse_mesh(series) | (cheap or {})
     present = series.settings[cutoff.name]
     tests = [replace(_plain_test(series, cutoff, present, step_up(cutoff, present), symptom, cheap), name="cutoff")]
     for name, value in series.settings.items():

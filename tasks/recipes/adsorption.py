@@ -6,32 +6,31 @@ lowest end in which it is still whole counts, and is named for where it ended. Z
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from ase import Atoms
-from ase.geometry import find_mic
 
 from matlore.engines.constraints import other_constraints
 from matlore.engines.contract import Output
 from matlore.engines.parameters import Parameter
 from matlore.records import Diagnosis, Parameters, Quantity
-from matlore.tasks.child_runs import ChildRequest
 from matlore.tasks.contract import CRYSTALS_AND_SHEETS, Calculate, NamedInput, Outcome, RecipeInput
 from matlore.tasks.convergence.series import Series
-from matlore.tasks.convergence.steps import cutoff_tests, parameter_test, sampling_tests
+from matlore.tasks.convergence.steps import cutoff_tests, on_coarse_mesh, parameter_test, sampling_tests
 from matlore.tasks.convergence.study import Limit, Study, Values
 from matlore.tasks.crystal_task import Crystal, attempt, crystal_task
-from matlore.tasks.outputs import energy_of, required
+from matlore.tasks.outputs import energy_of
 from matlore.tasks.phases.corrections import require_one_level
-from matlore.tasks.phases.relaxed import relax_phases
 from matlore.tasks.recipes import atom, plots
+from matlore.tasks.recipes.adsorption_search import ADSORBATE, Adsorbed, AdsorptionSearch, FreeAdsorbate, rank
 from matlore.tasks.recipes.energy import series_as_given
 from matlore.tasks.recipes.surface import SLAB_PARAMETERS
 from matlore.tasks.relaxation.given_cell import VACUUM
 from matlore.tasks.relaxation.minimum import least_gain_ev
-from matlore.tasks.sites.adsorbates import Fate, Orientation, fate_of, lowered_onto, orientations_of
+from matlore.tasks.sites.adsorbates import lowered_onto, orientations_of
 from matlore.tasks.sites.impurity_spin import require_known_order, settle_local_spin, with_added_atoms
+from matlore.tasks.sites.relaxed_slabs import RelaxedSlabs
 from matlore.tasks.sites.substrates import SURFACE_CELL, CutSubstrate, Substrate, read_surface_cell
 from matlore.tasks.sites.surface_sites import SITE_KINDS, SurfaceSite, sites_of_slab
 from matlore.tasks.structures import slabs
@@ -40,128 +39,17 @@ from matlore.tasks.structures.magnetic_orders import ORDER, PLAIN
 from matlore.tasks.structures.material import Material
 
 NAME = "adsorption_energy"
-ADSORBATE = "adsorbate"
 SITE = Parameter(
     name="site", description="The kind of site to try. By default, all are tried.", choices=(*SITE_KINDS, "ontop")
 )
 COSTLY_LIMIT = Limit("eV", 0.05)
 CHEAP_LIMIT = Limit("eV", 0.01)
-# The atoms relax to these forces, in eV/Å.
-COSTLY_FORCE = 0.02
-CHEAP_FORCE = 2e-3
-# The cutoff is tested on the thinnest slab, and on a free atom in a small box.
-FOR_CUTOFF: Parameters = {slabs.THICKNESS.name: slabs.THINNEST, atom.BOX.name: 7}
-# The lowest adsorbate is pushed by about this much, in Å, to see whether symmetry held it on a saddle.
-PUSH_ANGSTROM = 0.15
+# The cutoff and the vacuum are tested on the thinnest slab, and the cutoff on a free atom in a small box.
+SMALLEST_CELLS: Parameters = {slabs.THICKNESS.name: slabs.THINNEST, atom.BOX.name: 7}
 # An atom of the slab that moves further than this, in Å, has left its site.
 REARRANGED_ANGSTROM = 1.0
 # An adsorbate without a bond counts as held only below this energy, in eV. PBE alone gives up to about half of it.
 PHYSISORBED_EV = -0.1
-
-
-class FreeAdsorbate:
-    """The adsorbate alone, as a child run of `atom` or `relax` has found it."""
-
-    def __init__(self, series: Series) -> None:
-        material = series.input.inputs[ADSORBATE]
-        self._series = series
-        self.formula = material.formula
-        if len(material.symbols) == 1:
-            self.atoms = Atoms(material.symbols)
-            self._molecule = None
-            child = series.input.run_children({ADSORBATE: ChildRequest("atom", self.atoms)})[ADSORBATE]
-            self.energy_ev = child.values[atom.NAME].value
-        else:
-            self._molecule = relax_phases(series, {ADSORBATE: material})[ADSORBATE]
-            self.atoms = Atoms(self._molecule.atoms.numbers, self._molecule.atoms.positions)
-            self.energy_ev = self._molecule.relaxed_energy * len(self.atoms)
-
-    def energy_with(self, changed: Parameters) -> float:
-        """Return its energy in eV, calculated anew with changed settings."""
-        if self._molecule:
-            return self._molecule.energy(changed) * len(self.atoms)
-        return self._series.calculate_one(atom.free_atom(self._series, self.atoms.symbols[0], changed)).energy_ev
-
-
-@dataclass(frozen=True)
-class Adsorbed:
-    """One relaxed slab with the adsorbate on it."""
-
-    start: str
-    atoms: Atoms
-    output: Output
-    energy_ev: float  # Of adsorption.
-    fate: Fate
-
-
-class AdsorptionSearch:
-    """The relaxations of one adsorbate on one slab."""
-
-    def __init__(self, substrate: Substrate, free: FreeAdsorbate, changed: Parameters) -> None:
-        self.series = substrate.series
-        self.substrate = substrate
-        self.free = free
-        self.changed = changed
-        ((self.clean, clean_output),) = self._relax([substrate.clean(changed)])
-        self.apart_ev = energy_of(clean_output) + free.energy_ev
-
-    def _relax(self, cells: list[Atoms]) -> list[tuple[Atoms, Output]]:
-        force_limit = COSTLY_FORCE if self.series.is_costly else CHEAP_FORCE
-        static = [self.substrate.calculation(atoms, self.changed) for atoms in cells]
-        outputs = self.series.calculate([replace(calculation, force_limit=force_limit) for calculation in static])
-        ends = []
-        for atoms, output in zip(cells, outputs, strict=True):
-            relaxed = atoms.copy()
-            relaxed.positions += find_mic(required(output.positions, "positions") - atoms.positions, atoms.cell)[0]
-            ends.append((relaxed, output))
-        return ends
-
-    def relax(self, starts: list[tuple[str, Atoms]]) -> list[Adsorbed]:
-        """Relax these covered slabs, each of which comes with words for its start."""
-        ends = []
-        for (words, _), (atoms, output) in zip(starts, self._relax([atoms for _, atoms in starts]), strict=True):
-            fate = fate_of(atoms, self.clean, self.free.atoms)
-            ends.append(Adsorbed(words, atoms, output, energy_of(output) - self.apart_ev, fate))
-        return ends
-
-    def on_sites(self, sites: list[SurfaceSite], orientations: list[Orientation]) -> list[Adsorbed]:
-        """Relax the adsorbate from each of these sites, in each of these orientations."""
-        starts = []
-        for site in sites:
-            for orientation in orientations:
-                covered = with_added_atoms(self.series, self.clean, lowered_onto(self.clean, orientation, site))
-                starts.append((f"{site} {orientation.description}".strip(), covered))
-        return self.relax(starts) if starts else []
-
-    def on_all_sites(self, sites: list[SurfaceSite]) -> list[Adsorbed]:
-        """Try every orientation on the least and the most hollow site, and on the others those that won there."""
-        orientations = orientations_of(self.free.atoms)
-        if not self.series.is_costly or len(sites) < 3:
-            return self.on_sites(sites, orientations)
-        ends = []
-        winners = set()
-        for site in (sites[0], sites[-1]):
-            on_site = self.on_sites([site], orientations)
-            winners.add(min(range(len(on_site)), key=lambda index: _rank(on_site[index])))
-            ends += on_site
-        return ends + self.on_sites(sites[1:-1], [orientations[index] for index in sorted(winners)])
-
-    def pushed(self, adsorbed: Adsorbed) -> Adsorbed:
-        """Push the adsorbate off its place, and relax it again."""
-        atoms = adsorbed.atoms.copy()
-        push = np.random.default_rng(0).normal(size=(len(self.free.atoms), 2))
-        atoms.positions[len(self.clean) :, :2] += PUSH_ANGSTROM * push / np.linalg.norm(push, axis=1, keepdims=True)
-        return self.relax([(f"{adsorbed.start}, then pushed", atoms)])[0]
-
-    def moved_here(self, adsorbed: Adsorbed, clean: Atoms) -> Adsorbed:
-        """Relax on this slab an adsorbate that has relaxed on another, whose clean slab is given."""
-        adsorbate = adsorbed.atoms[len(clean) :]
-        adsorbate.positions[:, 2] += self.clean.positions[:, 2].max() - clean.positions[:, 2].max()
-        return self.relax([(adsorbed.start, with_added_atoms(self.series, self.clean, adsorbate))])[0]
-
-
-def _rank(adsorbed: Adsorbed) -> tuple[bool, float]:
-    return adsorbed.fate.is_dissociated, adsorbed.energy_ev
 
 
 def _sites_to_try(substrate: Substrate, kind: str | None) -> list[SurfaceSite]:
@@ -173,13 +61,18 @@ def _sites_to_try(substrate: Substrate, kind: str | None) -> list[SurfaceSite]:
     return wanted
 
 
-def _choose(search: AdsorptionSearch, ends: list[Adsorbed], kind: str | None) -> Adsorbed:
-    """Return the end that counts. Without a named site, it is added to `ends` if a push has led to it."""
-    series = search.series
+def _lowest(series: Series, ends: list[Adsorbed], kind: str | None) -> Adsorbed:
+    """Return the lowest whole end, of those on the kind of site that was asked for."""
     stayed = [end for end in ends if kind is None or end.fate.site.is_of_kind(kind)]
-    best = min(stayed or ends, key=_rank)
+    best = min(stayed or ends, key=rank)
     if not stayed:
         series.failed("site", Diagnosis(symptom="site_left", message=f"from {kind} it went to {best.fate}"))
+    return best
+
+
+def _after_push(search: AdsorptionSearch, best: Adsorbed, ends: list[Adsorbed], kind: str | None) -> Adsorbed:
+    """Push the lowest end, and return the one that counts. An end to which the push has led is added to `ends`."""
+    series = search.series
     pushed = search.pushed(best)
     gain = best.energy_ev - pushed.energy_ev
     if gain < 5 * least_gain_ev(series):
@@ -236,6 +129,32 @@ def _report(search: AdsorptionSearch, best: Adsorbed, ends: list[Adsorbed]) -> N
     )
 
 
+def _difference(substrate: Substrate, covered: Atoms, clean: Atoms, changed: Parameters) -> float:
+    """Return the energy of a covered slab less that of a clean one, in eV, with no atom moved."""
+    outputs = substrate.series.calculate([substrate.calculation(atoms, changed) for atoms in (covered, clean)])
+    return energy_of(outputs[0]) - energy_of(outputs[1])
+
+
+def _test_settings(study: Study, search: AdsorptionSearch, end: Adsorbed) -> None:
+    """Test the mesh, the smearing and the slab's thickness on one relaxed end."""
+    substrate = search.substrate
+
+    def measure_in_place(changed: Parameters) -> Values:
+        if not changed:
+            return {NAME: end.energy_ev}
+        return {NAME: _difference(substrate, end.atoms, search.clean, changed) - search.free.energy_ev}
+
+    def measure_anew(changed: Parameters) -> Values:
+        if not changed:
+            return {NAME: end.energy_ev}
+        thicker = AdsorptionSearch(substrate, search.free, changed, search.found([end]))
+        return {NAME: thicker.relax([(end.start, thicker.moved_here(end.start))])[0].energy_ev}
+
+    # An adsorbate may have states in the crystal's gap, so the smearing is tested as for a metal.
+    study.run(sampling_tests(search.series, None if end.output.gap_ev is None else 0), measure_in_place)
+    study.run(substrate.size_tests(), measure_anew)
+
+
 def _adsorb(substrate: Substrate, free: FreeAdsorbate) -> Output:
     series = substrate.series
     elements = set(series.material.elements)
@@ -245,40 +164,33 @@ def _adsorb(substrate: Substrate, free: FreeAdsorbate) -> Output:
     defined_by: Parameters = {"surface": substrate.description, SITE.name: kind or "any"}
     study = Study(series, "adsorption", {NAME: COSTLY_LIMIT if series.is_costly else CHEAP_LIMIT}, defined_by)
 
-    def difference(covered: Atoms, clean: Atoms, changed: Parameters) -> float:
-        outputs = series.calculate([substrate.calculation(atoms, changed) for atoms in (covered, clean)])
-        return energy_of(outputs[0]) - energy_of(outputs[1])
-
-    def measure_unrelaxed(changed: Parameters) -> Values:
+    def measure_slabs(changed: Parameters) -> Values:
         clean = substrate.clean(changed)
         covered = with_added_atoms(series, clean, lowered_onto(clean, orientations_of(free.atoms)[0], sites[-1]))
-        return {NAME: difference(covered, clean, changed) - free.energy_with(changed)}
+        return {NAME: _difference(substrate, covered, clean, changed)}
 
-    study.run(cutoff_tests(series, cheap=FOR_CUTOFF), measure_unrelaxed)
-    search = AdsorptionSearch(substrate, free, {})
+    def measure_with_free(changed: Parameters) -> Values:
+        return {NAME: measure_slabs(changed)[NAME] - free.energy_with(changed)}
+
+    # The cheap tests come first, so that a repair wastes little.
+    study.run(cutoff_tests(series, cheap=SMALLEST_CELLS), measure_with_free)
+    study.run([parameter_test(series, VACUUM, cheap=on_coarse_mesh(series) | SMALLEST_CELLS)], measure_slabs)
+    earlier = series.input.checkpoint
+    search = AdsorptionSearch(substrate, free, {}, earlier if isinstance(earlier, RelaxedSlabs) else None)
     ends = search.on_all_sites(sites)
-    best = _choose(search, ends, kind)
+    series.outcome.checkpoint = search.found(ends)
+    lowest = _lowest(series, ends, kind)
+
+    _test_settings(study, search, lowest)
+    best = _after_push(search, lowest, ends, kind)
+    errors = [best.left_to_gain_ev]
+    if best is not lowest:
+        pushed_study = Study(series, "adsorption, once pushed", study.limits, defined_by)
+        _test_settings(pushed_study, search, best)
+        errors.append(pushed_study.uncertainty(NAME) or 0)
     settle_local_spin(series, substrate.calculation(best.atoms, {}), energy_of(best.output), "covered slab")
     _judge_fate(series, best, ends)
-
-    def measure_in_place(changed: Parameters) -> Values:
-        if not changed:
-            return {NAME: best.energy_ev}
-        cells = [best.atoms.copy(), search.clean.copy()]
-        for atoms in cells:
-            atoms.cell = substrate.clean(changed).cell
-            atoms.positions[:, 2] += (atoms.cell[2, 2] - best.atoms.cell[2, 2]) / 2
-        return {NAME: difference(cells[0], cells[1], changed) - free.energy_ev}
-
-    def measure_anew(changed: Parameters) -> Values:
-        end = AdsorptionSearch(substrate, free, changed).moved_here(best, search.clean) if changed else best
-        return {NAME: end.energy_ev}
-
-    # An adsorbate may have states in the crystal's gap, so the smearing is tested as for a metal.
-    tests = sampling_tests(series, None if best.output.gap_ev is None else 0)
-    study.run([*tests, parameter_test(series, VACUUM)], measure_in_place)
-    study.run(substrate.size_tests(), measure_anew)
-    series.outcome.values = {NAME: study.quantity(NAME, best.energy_ev), **series.outcome.values}
+    series.outcome.values = {NAME: study.quantity(NAME, best.energy_ev, *errors), **series.outcome.values}
     _report(search, best, ends)
     return best.output
 
