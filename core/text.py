@@ -1,6 +1,7 @@
-"""Turns what comes from outside into valid text. Code further in can then assume that every string is valid."""
+"""Turns what comes from outside into valid text, which all other code can then assume, and helps to word sentences."""
 
 import re
+from collections.abc import Sequence
 
 POWER_OF_UNIT = re.compile(r"(?:(?<=Å)|(?<=\bm)|(?<=\bcm))\^(-?[1-3])\b")
 SUPERSCRIPTS = str.maketrans("-123", "⁻¹²³")
@@ -19,3 +20,10 @@ def valid_text(text: str) -> str:
 def with_superscripts(text: str) -> str:
     """Write the powers of units as they are printed, such as Å³ for Å^3."""
     return POWER_OF_UNIT.sub(lambda found: found[1].translate(SUPERSCRIPTS), text)
+
+
+def joined_with_and(parts: Sequence[str]) -> str:
+    """Write a list as a sentence does, as in "Cu, Ag and Au"."""
+    if len(parts) < 2:
+        return "".join(parts)
+    return f"{', '.join(parts[:-1])} and {parts[-1]}"

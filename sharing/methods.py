@@ -17,6 +17,7 @@ from matlore.memory.records import Fact, Record
 from matlore.records import Check, headline
 from matlore.settings import Settings
 from matlore.tasks.registry import open_task, task_names
+from matlore.text import joined_with_and
 
 PROGRAMS = {"qe": "Quantum ESPRESSO", "abacus": "ABACUS", "vasp": "VASP", "lammps": "LAMMPS"}
 ROLES = {
@@ -41,10 +42,6 @@ def _parameters(task: str, engine: str) -> dict[str, Parameter]:
     return {**of_engine, **of_task}
 
 
-def _listed(parts: Sequence[str]) -> str:
-    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
-
-
 def _subject(result: Result) -> str:
     if not result.formula:
         return ""
@@ -63,7 +60,7 @@ def _potentials(result: Result) -> list[str]:
         # A calculator's hash is that of its arguments, which the method states.
         has_hash = start_of_hash and result.theory.engine in PROGRAMS
         files.append(f"{name} (SHA-256 {start_of_hash}…) for {element}" if has_hash else f"{name} for {element}")
-    return [f"The potentials were {_listed(files)}."] if files else []
+    return [f"The potentials were {joined_with_and(files)}."] if files else []
 
 
 def _recipe_settings(result: Result) -> list[str]:
@@ -85,10 +82,10 @@ def _recipe_settings(result: Result) -> list[str]:
             named.append(f"{ROLES[parameter.role]} {amount} ({name})")
         else:
             others.append(f"{name} = {amount}")
-    sentences = [f"We used {_listed(named)}."] if named else []
+    sentences = [f"We used {joined_with_and(named)}."] if named else []
     if others:
         opening = "The other settings" if named else "The settings"
-        sentences.append(f"{opening} were {_listed(others)}.")
+        sentences.append(f"{opening} were {joined_with_and(others)}.")
     return sentences
 
 
@@ -111,7 +108,7 @@ def _of_deck(result: Result) -> list[str]:
         sentences.append(f"Its settings, in the deck's own units, were: {'; '.join(settings)}.")
     changes = [str(change) for attempt in result.history for change in attempt.changes]
     if changes:
-        sentences.append(f"In its solver settings, matlore changed {_listed(changes)}.")
+        sentences.append(f"In its solver settings, matlore changed {joined_with_and(changes)}.")
     return sentences
 
 
@@ -135,7 +132,7 @@ def _of_script_or_sentence(result: Result) -> list[str]:
     sentences += [f"A language model chose {choice}." for choice in result.choices]
     parameters = [f"{name} = {value}" for name, value in result.settings.items()]
     if parameters:
-        sentences.append(f"Its parameters were {_listed(parameters)}.")
+        sentences.append(f"Its parameters were {joined_with_and(parameters)}.")
     return sentences
 
 
@@ -146,7 +143,7 @@ def _masses(result: Result) -> list[str]:
     masses = [
         f"{symbol} {mass:g} u" for symbol, mass in zip(result.crystal.symbols, result.crystal.masses, strict=True)
     ]
-    return [f"The structure has the masses {_listed(list(dict.fromkeys(masses)))}."]
+    return [f"The structure has the masses {joined_with_and(list(dict.fromkeys(masses)))}."]
 
 
 def _described(check: Check) -> str:
@@ -185,7 +182,7 @@ def _values(result: Result) -> list[str]:
         stated = result.values
     stated = stated | {name: result.values[name] for name in ALWAYS_STATED if name in result.values}
     values = [f"{name.replace('_', ' ')} {value}" for name, value in stated.items()]
-    return [f"The result is {_listed(values)}."] if values else []
+    return [f"The result is {joined_with_and(values)}."] if values else []
 
 
 def _remarks(result: Result) -> list[str]:
@@ -199,7 +196,7 @@ def _origin(result: Result) -> str:
     program = f"matlore {versions.pop('matlore', '')}".strip()
     # A script may run in another environment, and a deck needs none of these libraries.
     if versions and result.engine != SCRIPTS and result.task != DECK:
-        program += f", with {_listed([f'{name} {version}' for name, version in versions.items()])}"
+        program += f", with {joined_with_and([f'{name} {version}' for name, version in versions.items()])}"
     labels = {
         "run": result.run_id,
         "settings fingerprint": result.fingerprint,

@@ -63,7 +63,8 @@ def _why_outvoted(votes: Mapping[_Voter, bool], case: Case, fewest: int) -> str 
     of_material = [needed for voter, needed in votes.items() if voter.material == case.material]
     of_family = [needed for voter, needed in votes.items() if voter.family == case.family]
     deciding = of_material or of_family or list(votes.values())
-    if not of_material and 0 < len(votes) == sum(votes.values()) < fewest:
+    is_unanimous = bool(votes) and all(votes.values())
+    if not of_material and is_unanimous and len(votes) < fewest:
         return f"only {next(iter(votes)).material} needed it"
     if sum(deciding) >= MAJORITY * len(deciding):
         return None

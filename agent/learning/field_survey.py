@@ -27,9 +27,8 @@ MAP_SHEETS: dict[str, tuple[str, dict[str, int]]] = {
 class FieldAtElement:
     """What the field says of one element's crystal."""
 
-    shift: float  # From the tables' guess: of the value's logarithm, or of a chance.
     value: float
-    spread: float  # One standard deviation, in the same terms as the shift.
+    spread: float  # One standard deviation: of the value's logarithm, or of a chance.
     crystals: int  # How many of the measured crystals contain the element.
 
 
@@ -61,5 +60,5 @@ def survey(view: View, trait: Trait, sheet: str) -> dict[str, FieldAtElement]:
         weights, spread = read_field(response[np.ix_(kept, kept)], CONSTANTS[trait].scatter, outcomes, importance)
         shift = float(weights @ outcomes)
         value = in_own_unit(trait, target.guessed[trait] + shift)
-        readings[symbol] = FieldAtElement(shift, value, spread, counts[symbol])
+        readings[symbol] = FieldAtElement(value, spread, counts[symbol])
     return readings

@@ -94,7 +94,7 @@ def run(
         results = run_input(user_input, progress)
     results = settle_questions(user_input, results, as_json=as_json, verbose=verbose)
     if len(results) > 1 and not (as_json or dry_run):
-        show_summary(results, choice.lowest if choice else None, choice.highest if choice else None)
+        show_summary(results, choice)
     is_all_well = all(result.status == "ok" or result.dry_run for result in results)
     raise typer.Exit(0 if is_all_well else 1)
 

@@ -7,6 +7,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.style import Style
 
 from matlore.agent.result import Result
+from matlore.agent.user_input import VerifyChoice
 from matlore.interfaces.cli.display import COLOURS, out, shortened
 from matlore.interfaces.cli.options import printable
 from matlore.records import headline
@@ -58,11 +59,10 @@ def show_runs(results: Iterable[Result], value_name: str | None = None) -> None:
         print("  ".join(cells).rstrip())
 
 
-def show_summary(results: Sequence[Result], lowest: str | None, highest: str | None) -> None:
+def show_summary(results: Sequence[Result], choice: VerifyChoice | None) -> None:
     """End a command that made several runs: list them, or the best by one value, and name their batch."""
-    name = lowest or highest
-    if name:
-        sign = 1 if lowest else -1
+    if choice and (name := choice.lowest or choice.highest):
+        sign = 1 if choice.lowest else -1
         with_value = (result for result in results if name in result.values)
         best = heapq.nsmallest(SUMMARY_ROWS, with_value, key=lambda result: sign * result.values[name].value)
         verified = {result.structure for result in best if result.verified}

@@ -8,6 +8,7 @@ from matlore.agent.learning.crystal_traits import SMALLEST_SPIN_GAIN_EV
 from matlore.memory.records import Fact, Guardrail, Record
 from matlore.sharing.run_rows import RunRow
 from matlore.tasks.convergence.forecast import CutoffErrors
+from matlore.text import joined_with_and
 
 NAMED = 4  # A sentence names at most this many things.
 # An error of the pressure times an atom's volume, in eV. This one moves a usual metal's lattice by about 0.1%.
@@ -18,7 +19,7 @@ def _listed(names: Sequence[str]) -> str:
     shown = list(names[:NAMED])
     if len(names) > NAMED:
         shown.append(f"{len(names) - NAMED} more")
-    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
+    return joined_with_and(shown)
 
 
 @dataclass(frozen=True)

@@ -74,8 +74,7 @@ def record(site: CurrentSite, record_id: str) -> HTMLResponse:
 
 
 def _edit_page(site: WebState, shown: Record, version: int, typed: TypedEdit, error: str, status: int) -> HTMLResponse:
-    waits = awaits_review(shown)
-    return site.page("edit", status, record=shown, version=version, typed=typed, error=error, waits=waits)
+    return site.page("edit", status, record=shown, version=version, typed=typed, error=error)
 
 
 @router.get("/memory/{record_id}/edit")
