@@ -8,7 +8,6 @@ tests/direct_ase.py has those on EMT, and liquid_copper.in that on LAMMPS.
 
 import sys
 import tempfile
-from pathlib import Path
 
 import numpy as np
 from ase import Atoms
@@ -16,27 +15,15 @@ from ase.build import add_adsorbate, bulk, fcc111, molecule
 from ase.constraints import FixAtoms
 from ase.filters import FrechetCellFilter
 from ase.optimize import BFGS
+from plain_pw import attach_pw
 
 
 def on_qe(program, pseudo_folder):
-    from ase.calculators.espresso import Espresso, EspressoProfile
-
     def energy(atoms, mesh, cutoff=40, calculation="scf", **system):
-        files = {
-            symbol: next(path.name for path in Path(pseudo_folder).iterdir() if stem_of(path) == symbol.lower())
-            for symbol in atoms.symbols
-        }
-        keywords = {"ecutwfc": cutoff, "ecutrho": 8 * cutoff, "occupations": "smearing", "smearing": "mv"}
-        keywords |= {"degauss": 0.02, "conv_thr": 1e-7, "calculation": calculation, **system}
+        keywords = {"ecutwfc": cutoff, "ecutrho": 8 * cutoff, "degauss": 0.02, "conv_thr": 1e-7}
         with tempfile.TemporaryDirectory() as folder:
-            profile = EspressoProfile(program, pseudo_folder)
-            atoms.calc = Espresso(
-                profile=profile, directory=folder, pseudopotentials=files, input_data=keywords, kpts=mesh
-            )
+            attach_pw(atoms, program, pseudo_folder, folder, mesh, calculation=calculation, **keywords | system)
             return atoms.get_potential_energy()
-
-    def stem_of(path):
-        return path.name.lower().replace("_", ".").split(".")[0]
 
     def lowest(build, lengths, mesh):
         parabola = np.polynomial.Polynomial.fit(lengths, [energy(build(a), mesh) for a in lengths], 2)

@@ -20,13 +20,14 @@ from matlore.engines.symptoms import load_symptoms
 from matlore.records import Diagnosis, Parameters
 from matlore.tasks.contract import Calculate, Outcome, RecipeInput, Task, by_name
 from matlore.tasks.convergence.meshes import spell
+from matlore.tasks.convergence.metals import unseen_in_metal
 from matlore.tasks.convergence.series import NeedsRepair, Series
 from matlore.tasks.convergence.steps import scan_mesh_tests, scan_smearing_test
 from matlore.tasks.outputs import is_metallic
 from matlore.tasks.recipes.eos_fit import ScanFit
 from matlore.tasks.recipes.eos_pilot import Pilot
 from matlore.tasks.recipes.eos_report import plot, report_curve, unsmeared_energies
-from matlore.tasks.recipes.eos_sensitivity import AtOneShape, ByEntropyTerm, scan_study, unseen_in_metal
+from matlore.tasks.recipes.eos_sensitivity import AtOneShape, ByEntropyTerm, scan_study
 from matlore.tasks.relaxation import spin
 from matlore.tasks.relaxation.birch_murnaghan import Curve, CurveShift, estimate_from_one, fit_curve
 from matlore.tasks.relaxation.first_guess import guessed_volume, is_volume_sure

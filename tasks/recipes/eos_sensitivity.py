@@ -40,10 +40,6 @@ NOTABLE_AXIS_SHIFT = 1e-4
 BASIS_SHARE_OF_STRESS = 0.3
 # The bulk modulus moved by up to about this many times the share by which the volume did.
 MODULUS_OVER_VOLUME_SHIFT = 10
-# A metal converges with the mesh by swinging, so two meshes can agree by chance. Much denser meshes moved the curves
-# of metals that had passed their test by about this much, also where a repair had made the mesh denser.
-UNSEEN_IN_METAL = CurveShift(length=0.0013, axis=0.0013, modulus=0.04)
-DENSE_SPACING_PER_BOHR = 0.08  # Below this spacing, that error is taken to fall in proportion.
 
 # The extrapolation to no smearing removes the leading term of the error. At the usual width or less, what is left is
 # taken to be this share of that term. It grows with the square of a larger width.
@@ -55,12 +51,6 @@ def scan_study(series: Series) -> Study:
     """Return a study with the limits of an equation of state."""
     label = f"eos {LENGTH_TOLERANCE} {AXIS_TOLERANCE} {MODULUS_TOLERANCE} {STRESS_TOLERANCE}"
     return Study(series, "", LIMITS, limits_label=label)
-
-
-def unseen_in_metal(series: Series) -> Values:
-    """Return the error that a metal's mesh can have although its test has passed."""
-    share = min(series.meshes.spacing_per_bohr / DENSE_SPACING_PER_BOHR, 1)
-    return {name: share * shift for name, shift in asdict(UNSEEN_IN_METAL).items()}
 
 
 def _describe(shifts: Values) -> str:

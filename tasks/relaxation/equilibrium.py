@@ -11,6 +11,7 @@ from ase.units import GPa
 from matlore.engines.contract import Array, Calculation, Output
 from matlore.engines.parameters import Parameter
 from matlore.records import Diagnosis, Geometry, Parameters, Quantity, digest
+from matlore.tasks.convergence.metals import unseen_in_metal
 from matlore.tasks.convergence.series import Series
 from matlore.tasks.convergence.steps import ConvergenceTest, cutoff_tests, mesh_tests, smearing_tests
 from matlore.tasks.convergence.study import Limit, Study, Values
@@ -159,10 +160,13 @@ class CrystalRelaxation:
 
         # The values are those of the cell that was calculated. What its stress would still change adds to their error.
         size = self._size_at_rest(point.shape, replace(point.output, stress_gpa=np.zeros((3, 3))), modulus)
+        is_dft_metal = series.is_dft and not self.is_sheet and is_metallic(point.output)
+        unseen_in_length = unseen_in_metal(series)["length"] if is_dft_metal else 0
         values = {}
         for name in study.limits:
             if name in size:
-                values[name] = study.quantity(name, size[name], size_at_rest[name] - size[name])
+                unseen = unseen_in_length * size[name] * (3 if name == "volume_per_atom" else 1)
+                values[name] = study.quantity(name, size[name], size_at_rest[name] - size[name], unseen)
         return Crystal(series, calculation.atoms, point.output, values, loose)
 
     def _cutoff_is_known_to_pass(self, study: Study, test: ConvergenceTest, start: CrystalCheckpoint) -> bool:

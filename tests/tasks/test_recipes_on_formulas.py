@@ -125,6 +125,16 @@ def test_converge_sees_through_two_meshes_that_agree_by_chance():
     assert "mesh_too_coarse" in symptoms_of(converged)
 
 
+@pytest.mark.parametrize("task", ["eos", "relax"])
+def test_only_a_metal_allows_for_meshes_that_agree_by_chance(task):
+    def share_of_uncertainty(gap):
+        length = run(ModelEngine({"Cu": Truth(volume=12, gap=gap)}), task, "Cu").values["lattice_constant"]
+        return length.uncertainty / length.value
+
+    assert share_of_uncertainty(gap=0) == pytest.approx(0.0013, rel=0.1)
+    assert share_of_uncertainty(gap=2) < 0.0003
+
+
 SQUEEZE = Parameter(name="squeeze", parameter_class="accuracy", type="number", default=0.04, ladder=(0.04, 0.01, 0.002))
 
 
