@@ -53,7 +53,9 @@ class Calculation:
     is_energy_enough: bool = False  # Then the engine may leave out the stress.
     moment_bohr: float | None = None  # The cell's, if it is held fixed.
     is_slab: bool = False  # It has vacuum across z. An engine may then mix its density in a way that suits that.
-    has_dipole: bool = False  # A slab across z, in the middle of its cell, whose faces differ.
+    # A slab across z, in the middle of its cell, whose faces differ. If the energy is enough and symmetry is allowed,
+    # an engine may relax the atoms first and correct for the dipole afterwards. The forces are the corrected ones.
+    has_dipole: bool = False
     # At most one of these follows the SCF.
     kpoints: Array | None = None  # For their bands. In units of the reciprocal cell.
     wants_potential: bool = False

@@ -11,7 +11,7 @@ from ase.units import Bohr, GPa, Hartree
 from matlore.engines.contract import Array, Bands, Calculation, Output, Response
 from matlore.engines.electrons import DftResults, gap_ev, planar_average
 from matlore.engines.qe.empty_spin import fully_polarised
-from matlore.engines.qe.write import DYNAMICAL_MATRIX, POTENTIAL, SCF_XML, XML, holds_atoms
+from matlore.engines.qe.write import DYNAMICAL_MATRIX, POTENTIAL, SCF_XML, XML, has_closing_scf
 from matlore.job import read_output
 
 # By the name in the XML. The free energy leaves its limit as the width to this power.
@@ -116,8 +116,7 @@ def _with_second_step(output: Output, folder: Path, calculation: Calculation) ->
 def read_results(folder: Path, calculation: Calculation) -> PwResults | None:
     """Read a job's numbers. Return None if a file is missing, is cut short or holds NaN."""
     xml = read_output(folder, SCF_XML)
-    # With held atoms, the SCF that follows the relaxation has the raw forces.
-    if not xml or holds_atoms(calculation):
+    if not xml or has_closing_scf(calculation):
         xml = read_output(folder, XML)
     try:
         results = _scf_results(fromstring(xml), calculation)

@@ -27,16 +27,37 @@ ENERGY_THRESHOLD_RY = 2e-7  # The SCF's threshold where only the energy is wante
 
 Namelists = dict[str, Parameters]
 
+DIPOLE_CORRECTION: Namelists = {
+    "control": {"tefield": ".true.", "dipfield": ".true."},
+    "system": {"edir": 3, "emaxpos": 1 - DIPOLE_STEP / 2, "eopreg": DIPOLE_STEP, "eamp": 0},
+}
 
-def holds_atoms(calculation: Calculation) -> bool:
+
+def _holds_atoms(calculation: Calculation) -> bool:
     """Tell whether it is a relaxation in which some atom may not move along some axis."""
     return not free_axes(calculation, np.eye(3), "pw.x").all()
 
 
+def _is_asked_for_more(calculation: Calculation) -> bool:
+    return calculation.kpoints is not None or calculation.wants_potential or bool(calculation.response)
+
+
+def _defers_dipole(calculation: Calculation) -> bool:
+    """Tell whether the dipole correction waits for a closing SCF, which then needs only a few steps.
+
+    With the correction, pw.x uses no symmetry, and a close-packed slab has over three times the k-points.
+    """
+    may_defer = calculation.is_energy_enough and calculation.is_symmetric and not _is_asked_for_more(calculation)
+    return calculation.has_dipole and may_defer
+
+
+def has_closing_scf(calculation: Calculation) -> bool:
+    """Tell whether the results are those of one more SCF, from the positions and the density of the first step."""
+    return _holds_atoms(calculation) or _defers_dipole(calculation)
+
+
 def _has_second_step(calculation: Calculation) -> bool:
-    if calculation.kpoints is not None or calculation.wants_potential or calculation.response:
-        return True
-    return holds_atoms(calculation)
+    return _is_asked_for_more(calculation) or has_closing_scf(calculation)
 
 
 def _namelists_of_settings(
@@ -70,15 +91,15 @@ def _add_what_is_asked(namelists: Namelists, calculation: Calculation, electrons
     control = namelists["control"]
     system = namelists["system"]
     has_labels_for_fixed = any(species.is_fixed for species in species_of(calculation))
-    if not calculation.is_symmetric or (holds_atoms(calculation) and not has_labels_for_fixed):
+    if not calculation.is_symmetric or (_holds_atoms(calculation) and not has_labels_for_fixed):
         system["nosym"] = ".true."
     if calculation.is_energy_enough:
         control["tstress"] = ".false."
     if calculation.moment_bohr:
         system["tot_magnetization"] = calculation.moment_bohr - 2 * minority_electrons(calculation, electrons)
-    if calculation.has_dipole:
-        control |= {"tefield": ".true.", "dipfield": ".true."}
-        system |= {"edir": 3, "emaxpos": 1 - DIPOLE_STEP / 2, "eopreg": DIPOLE_STEP, "eamp": 0}
+    if calculation.has_dipole and not _defers_dipole(calculation):
+        control |= DIPOLE_CORRECTION["control"]
+        system |= DIPOLE_CORRECTION["system"]
     if may_hand_on_density(calculation) and "startingpot" not in calculation.settings:
         control["disk_io"] = "'nowf'"
     if _has_second_step(calculation):
@@ -160,8 +181,10 @@ def _changed(namelists: Namelists, **changes: Parameters) -> Namelists:
     return {section: keywords | changes.get(section, {}) for section, keywords in namelists.items()}
 
 
-def _raw_forces_input(calculation: Calculation, namelists: Namelists) -> str:
-    """Write one more SCF, as pw.x zeroes the forces on held atoms. It reads the relaxed positions."""
+def _closing_scf_input(calculation: Calculation, namelists: Namelists) -> str:
+    """Write one more SCF, which reads the relaxed positions. It has no constraints, as pw.x zeroes the held forces."""
+    if calculation.has_dipole:
+        namelists = _changed(namelists, **DIPOLE_CORRECTION)
     restart = _changed(
         namelists,
         control={"calculation": "'scf'", "restart_mode": "'restart'"},
@@ -183,8 +206,8 @@ def _bands_input(calculation: Calculation, kpoints: Array, namelists: Namelists,
 
 def _second_step(calculation: Calculation, namelists: Namelists, electrons: float) -> dict[str, str]:
     """Return the input of the program that runs after the SCF, if one does. The file's name tells which."""
-    if holds_atoms(calculation):
-        return {"after.pw.in": _raw_forces_input(calculation, namelists)}
+    if has_closing_scf(calculation):
+        return {"after.pw.in": _closing_scf_input(calculation, namelists)}
     if calculation.kpoints is not None:
         return {"after.pw.in": _bands_input(calculation, calculation.kpoints, namelists, electrons)}
     if calculation.wants_potential:

@@ -8,7 +8,7 @@ from ase import Atoms
 from ase.geometry import find_mic
 
 from matlore.engines.constraints import free_motion
-from matlore.engines.contract import Output
+from matlore.engines.contract import Array, Output
 from matlore.records import Parameters
 from matlore.tasks.child_runs import ChildRequest
 from matlore.tasks.convergence.series import Series
@@ -56,6 +56,11 @@ class FreeAdsorbate:
         return self._series.calculate_one(atom.free_atom(self._series, self.atoms.symbols[0], changed)).energy_ev
 
 
+def _free_forces(atoms: Atoms, output: Output) -> Array:
+    """Return the forces as far as the constraints let them move the atoms."""
+    return np.array(np.einsum("nij,nj->ni", free_motion(atoms), output.forces_ev_per_angstrom))
+
+
 @dataclass(frozen=True)
 class Adsorbed:
     """One relaxed slab with the adsorbate on it."""
@@ -69,8 +74,7 @@ class Adsorbed:
     @property
     def left_to_gain_ev(self) -> float:
         """A generous estimate of what further relaxation would gain."""
-        forces = np.einsum("nij,nj->ni", free_motion(self.atoms), self.output.forces_ev_per_angstrom)
-        return float((forces**2).sum() / (2 * SOFT_SPRING))
+        return float((_free_forces(self.atoms, self.output) ** 2).sum() / (2 * SOFT_SPRING))
 
 
 class AdsorptionSearch:
@@ -93,17 +97,23 @@ class AdsorptionSearch:
         ((self.clean, clean_output),) = self._relax([start])
         self.apart_ev = energy_of(clean_output) + free.energy_ev
 
-    def _relax(self, cells: list[Atoms]) -> list[tuple[Atoms, Output]]:
+    def _relax(self, cells: list[Atoms], *, is_symmetric: bool = True) -> list[tuple[Atoms, Output]]:
         force_limit = COSTLY_FORCE if self.series.is_costly else CHEAP_FORCE
         if self.series.is_dft:
             force_limit = DFT_FORCE
         static = [self.substrate.calculation(atoms, self.changed) for atoms in cells]
-        outputs = self.series.calculate([replace(calculation, force_limit=force_limit) for calculation in static])
+        moving = [replace(calculation, force_limit=force_limit, is_symmetric=is_symmetric) for calculation in static]
+        outputs = self.series.calculate(moving)
         ends = []
         for atoms, output in zip(cells, outputs, strict=True):
             relaxed = atoms.copy()
             relaxed.positions += find_mic(required(output.positions, "positions") - atoms.positions, atoms.cell)[0]
-            ends.append((relaxed, output))
+            # An engine may add the dipole correction only at the end, which leaves a force on a very polar slab.
+            is_at_rest = np.abs(_free_forces(relaxed, output)).max() <= 2 * force_limit
+            if self.series.is_dft and is_symmetric and not is_at_rest:
+                ends += self._relax([relaxed], is_symmetric=False)
+            else:
+                ends.append((relaxed, output))
         return ends
 
     def relax(self, starts: list[tuple[str, Atoms]]) -> list[Adsorbed]:

@@ -14,7 +14,9 @@ MOST_BINDING_ATOMS = 4
 # An atom this near to the molecule's centre, in Å, cannot point at the surface.
 CENTRAL_ANGSTROM = 0.2
 # The adsorbate starts at least this far above the slab's highest atom, in Å, even over an open hollow.
-LEAST_HEIGHT_ANGSTROM = 0.3
+# In a hollow its bonds are longer than the radii say, and a start that is too low pushes the slab out of shape.
+LEAST_HEIGHT_ANGSTROM = 0.8
+BELOW_SURFACE_ANGSTROM = 0.3  # An adsorbate that ends this far under that atom is below the surface.
 # A molecule that lies flat starts this many bond lengths away, as several of its atoms touch at once.
 FLAT_CONTACT = 1.1
 # A bond that has grown to this many times its length has broken. That of a peroxide has grown by a fifth.
@@ -81,7 +83,7 @@ class Fate:
             return "dissociated"
         if not self.binding:
             return f"unbound, {self.distance_angstrom:.1f} Å away"
-        below = "below the surface, " if self.height_angstrom < -LEAST_HEIGHT_ANGSTROM else ""
+        below = "below the surface, " if self.height_angstrom < -BELOW_SURFACE_ANGSTROM else ""
         return f"{below}{self.site} through {self.binding}"
 
 

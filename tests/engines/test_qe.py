@@ -72,6 +72,16 @@ def test_fixed_atoms_keep_the_symmetry_that_does_not_move_them(bench):
     assert len(relaxed.bands.weights) == 3  # Without the rotations, there are five k-points.
 
 
+def test_a_dipole_correction_that_comes_last_gives_the_same_energy_and_forces(bench):
+    polar = Atoms("LiH", [(0, 0, 3.2), (0, 0, 4.8)], cell=[3, 3, 8], pbc=True)
+    plain = replace(bench.calculation(polar, (2, 2, 1)), is_slab=True, is_energy_enough=True)
+    last = replace(plain, has_dipole=True)
+    uncorrected, at_end, throughout = bench.calculate(plain, last, replace(last, is_symmetric=False))
+    assert abs(uncorrected.energy_ev - throughout.energy_ev) > 0.01
+    assert at_end.energy_ev == pytest.approx(throughout.energy_ev, abs=1e-4)
+    assert at_end.forces_ev_per_angstrom == pytest.approx(throughout.forces_ev_per_angstrom, abs=0.01)
+
+
 def test_bands_follow_an_scf_with_tetrahedra(bench):
     scf = bench.calculation(bulk("Si"), (2, 2, 2), occupations="tetrahedra")
     (output,) = bench.calculate(replace(scf, kpoints=np.zeros((1, 3))))
