@@ -12,6 +12,7 @@ from ase.units import Ry
 from matlore.engines.contract import Array, Bands, Calculation, Output
 from matlore.engines.decks.text import NUMBER, Log
 from matlore.engines.electrons import GPA_PER_KBAR, DftResults, gap_ev, in_given_order, planar_average
+from matlore.engines.empty_spin import fully_polarised
 from matlore.job import read_output
 
 if TYPE_CHECKING:
@@ -92,13 +93,14 @@ def _scf_results(run: "AbacusRun", calculation: Calculation, neutral_electrons: 
             raise ValueError("The log has no magnetic moment.")
         absolute_moment = log.numbers(r"absolute magnetism \(Bohr mag/cell\) =")[-1]
         output = replace(output, moment_bohr=run.moment_bohr, absolute_moment_bohr=absolute_moment)
+        output = fully_polarised(output, calculation)
     if not output.smearing_power:
         return DftResults(output, electrons_in_top_band=0)
     # The log gives it in Ry, and then in eV.
     entropy_term_ev = log.numbers(rf"E_entropy\(-TS\)\s+{NUMBER}\s")[-1]
     output = replace(
         output,
-        unsmeared_energy_ev=run.energy_ev - entropy_term_ev / output.smearing_power,
+        unsmeared_energy_ev=output.energy_ev - entropy_term_ev / output.smearing_power,
         gap_ev=gap_ev(bands) if "EFERMI" in log.text else None,
     )
     return DftResults(output, electrons_in_top_band)

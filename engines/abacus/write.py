@@ -15,6 +15,7 @@ from matlore.engines.electrons import (
     kpoint_pools,
     kpoint_rows,
 )
+from matlore.engines.empty_spin import moment_to_hold
 from matlore.engines.upf import Library
 from matlore.records import Parameters
 
@@ -87,7 +88,7 @@ def _keywords_of_settings(calculation: Calculation, electrons: float, ranks: int
     return {name: value for name, value in sorted(settings.items()) if name not in NOT_FOR_INPUT}
 
 
-def _keywords_of_what_is_asked(calculation: Calculation) -> Parameters:
+def _keywords_of_what_is_asked(calculation: Calculation, electrons: float) -> Parameters:
     """Return the keywords for what the calculation asks beyond a plain SCF."""
     keywords: Parameters = {}
     if calculation.force_limit:
@@ -100,7 +101,7 @@ def _keywords_of_what_is_asked(calculation: Calculation) -> Parameters:
     if not _may_use_symmetry(calculation):
         keywords["symmetry"] = 0
     if calculation.moment_bohr:
-        keywords["nupdown"] = calculation.moment_bohr
+        keywords["nupdown"] = moment_to_hold(calculation, electrons)
     if calculation.has_dipole:
         keywords |= {"efield_flag": 1, "dip_cor_flag": 1, "efield_dir": 2, "efield_amp": 0}
         keywords |= {"efield_pos_max": 1 - DIPOLE_STEP / 2, "efield_pos_dec": DIPOLE_STEP}
@@ -136,7 +137,7 @@ def input_files(calculation: Calculation, library: Library, ranks: int) -> dict[
     symbols = list(calculation.atoms.symbols)
     electrons = library.electrons(symbols)
     keywords = SINGLE_POINT | _keywords_of_settings(calculation, electrons, ranks)
-    keywords |= _keywords_of_what_is_asked(calculation)
+    keywords |= _keywords_of_what_is_asked(calculation, electrons)
     files = {"INPUT": _input_text(keywords)}
     kpoints = calculation.kpoints
     if kpoints is not None:

@@ -10,7 +10,7 @@ from ase.units import Bohr, GPa, Hartree
 
 from matlore.engines.contract import Array, Bands, Calculation, Output, Response
 from matlore.engines.electrons import DftResults, gap_ev, planar_average
-from matlore.engines.qe.empty_spin import fully_polarised
+from matlore.engines.empty_spin import fully_polarised
 from matlore.engines.qe.write import DYNAMICAL_MATRIX, POTENTIAL, SCF_XML, XML, has_closing_scf
 from matlore.job import read_output
 

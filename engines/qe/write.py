@@ -7,8 +7,8 @@ from ase.units import Bohr, Ry
 
 from matlore.engines.contract import Array, Calculation
 from matlore.engines.electrons import DIPOLE_STEP, band_count, bands_to_show, format_row, free_axes, kpoint_rows
+from matlore.engines.empty_spin import moment_to_hold
 from matlore.engines.parameters import Parameter
-from matlore.engines.qe.empty_spin import minority_electrons
 from matlore.engines.qe.level import hubbard_terms, with_labelled_orbitals
 from matlore.engines.qe.namelists import as_fortran
 from matlore.engines.qe.species import Species, labels_of, species_of
@@ -96,7 +96,7 @@ def _add_what_is_asked(namelists: Namelists, calculation: Calculation, electrons
     if calculation.is_energy_enough:
         control["tstress"] = ".false."
     if calculation.moment_bohr:
-        system["tot_magnetization"] = calculation.moment_bohr - 2 * minority_electrons(calculation, electrons)
+        system["tot_magnetization"] = moment_to_hold(calculation, electrons)
     if calculation.has_dipole and not _defers_dipole(calculation):
         control |= DIPOLE_CORRECTION["control"]
         system |= DIPOLE_CORRECTION["system"]

@@ -107,7 +107,7 @@ def build_named(name: str) -> Atoms:
         if not prototype:
             raise MatloreError(
                 f"{formula} has no simple tabulated crystal structure. Name one, as in {formula}:bcc, "
-                "or give a structure file."
+                f"write {formula}:molecule for the free atom, or give a structure file."
             )
     prototype = ALIASES.get(prototype, prototype)
     if prototype not in FORMULAS:

@@ -109,3 +109,17 @@ def test_two_isotopes_are_two_species_only_for_ph(open_bench):
     written = bench.engine.write([replace(scf, response="insulator")]).files["pw.in"]
     assert "Si1 27.977 Si.upf\nSi2 29.974 Si.upf" in written
     assert "ATOMIC_POSITIONS angstrom\nSi2 " in written
+
+
+@pytest.mark.parametrize(
+    ("engine", "settings"),
+    [("qe", {"ecutwfc": 45, "dual": 8, "degauss": 1e-6}), ("abacus", {"ecutwfc": 50, "smearing_sigma": 1e-6})],
+)
+def test_a_hydrogen_atom_has_the_energy_of_pbe(open_bench, engine, settings):
+    """All-electron PBE gives -0.49999 Hartree. With one spin empty, both codes stray up to 0.4 eV below that."""
+    bench = open_bench(engine)
+    atom = Atoms("H", cell=[5.7, 6, 6.3], magmoms=[1], pbc=True)
+    calculation = bench.calculation(atom, (1, 1, 1), nspin=2, **settings)
+    (output,) = bench.calculate(replace(calculation, is_symmetric=False, is_energy_enough=True, moment_bohr=1))
+    assert output.energy_ev == pytest.approx(-13.605, abs=0.02)
+    assert output.moment_bohr == 1

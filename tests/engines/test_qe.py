@@ -53,15 +53,6 @@ def test_a_sheet_can_be_cut_off_from_its_images(bench):
     assert bench.one(sheet, (2, 2, 1), conv_thr=1e-5, **pins).energy_ev < 0
 
 
-def test_a_hydrogen_atom_has_the_energy_of_pbe(bench):
-    """All-electron PBE gives -0.49999 Hartree. With one spin empty, pw.x ends up to 0.4 eV below that."""
-    atom = Atoms("H", cell=[5.7, 6, 6.3], magmoms=[1], pbc=True)
-    calculation = bench.calculation(atom, (1, 1, 1), ecutwfc=45, dual=8, nspin=2, degauss=1e-6)
-    (output,) = bench.calculate(replace(calculation, is_symmetric=False, is_energy_enough=True, moment_bohr=1))
-    assert output.energy_ev == pytest.approx(-13.605, abs=0.02)
-    assert output.moment_bohr == 1
-
-
 def test_fixed_atoms_keep_the_symmetry_that_does_not_move_them(bench):
     """The mirror between the two atoms would hold the free one too. The rotations about the bond are harmless."""
     dimer = Atoms("Si2", [(0, 0, 0), (0, 0, 2.0)], cell=[3.5, 3.5, 7], pbc=True, constraint=FixAtoms([0]))
