@@ -52,7 +52,7 @@ class Calculation:
     is_symmetric: bool = True  # Whether the engine may hold the density to the cell's symmetry.
     is_energy_enough: bool = False  # Then the engine may leave out the stress.
     moment_bohr: float | None = None  # The cell's, if it is held fixed.
-    is_slab: bool = False  # It has vacuum across z. An engine may then mix its density in a way that suits that.
+    is_slab: bool = False  # It has vacuum across z, for which an engine may choose its mixing and its bands.
     # A slab across z, in the middle of its cell, whose faces differ. If the energy is enough and symmetry is allowed,
     # an engine may relax the atoms first and correct for the dipole afterwards. The forces are the corrected ones.
     has_dipole: bool = False

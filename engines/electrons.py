@@ -19,6 +19,7 @@ GPA_PER_KBAR = 0.1
 # A calculation has at least this many empty bands, and at least this share of its filled ones.
 EMPTY_BANDS = 3
 EMPTY_SHARE = 0.2
+SLAB_ANGSTROM_AN_EMPTY_BAND = 2
 # With more than this in the highest band, electrons belong in bands that were not calculated.
 MAX_ELECTRONS_IN_TOP_BAND = 1e-4
 # An SCF whose error has not fallen tenfold in this many steps will not converge by running longer.
@@ -107,6 +108,10 @@ def band_count(calculation: Calculation, electrons: float) -> int:
     moment = abs(calculation.atoms.get_initial_magnetic_moments().sum())
     filled: int = math.ceil((electrons + moment) / 2)
     fewest_empty = int(calculation.settings.get("empty_bands", EMPTY_BANDS))
+    if calculation.is_slab:
+        # Across a slab, each level of the bulk becomes a ladder, so the count of filled ones varies more with k.
+        thickness = float(np.ptp(calculation.atoms.positions[:, 2]))
+        fewest_empty = max(fewest_empty, math.ceil(thickness / SLAB_ANGSTROM_AN_EMPTY_BAND))
     return filled + max(fewest_empty, math.ceil(EMPTY_SHARE * filled))
 
 

@@ -234,15 +234,17 @@ class VolumeScan:
     def _scan(self) -> ScanFit:
         """Calculate the scan. Move it if its minimum is off centre, and fill it in if three points leave doubt."""
         fit = self._fit()
+        last_move = 0.0
         for _ in range(MOST_MOVES if self.may_move else 0):
             offset = (fit.curve or fit.curve_by_stress).volume / self.centre - 1
             if abs(offset) <= self._bracket:
                 break
-            if abs(offset) < self.width and self.point_count == FEWEST_POINTS:
-                # Half a step leaves a minimum that lies between two points no way to swing from one to the other.
+            if offset * last_move < 0 and self.point_count == FEWEST_POINTS:
+                # A minimum midway between two points would swing from one to the other. Five points put one there.
                 self.point_count = USUAL_POINTS
-            step = self.half_window / 2 if abs(offset) < self.width else self.half_window
-            self.centre = round(self.centre + math.copysign(step, offset), 6)
+            has_nearer_point = abs(offset) < self.width and self.point_count > FEWEST_POINTS
+            last_move = math.copysign(self.half_window / 2 if has_nearer_point else self.half_window, offset)
+            self.centre = round(self.centre + last_move, 6)
             fit = self._fit()
         if self.point_count == FEWEST_POINTS and not fit.is_convincing:
             self.point_count = USUAL_POINTS

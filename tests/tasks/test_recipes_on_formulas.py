@@ -125,6 +125,30 @@ def test_converge_sees_through_two_meshes_that_agree_by_chance():
     assert "mesh_too_coarse" in symptoms_of(converged)
 
 
+class MisleadingPilot(ModelEngine):
+    """The very coarse mesh puts the minimum at 12 Å^3, and every real mesh puts it at `volume`."""
+
+    def __init__(self, volume):
+        super().__init__({})
+        self.volume = volume
+        self.scanned = set()
+
+    def output(self, calculation):
+        is_pilot = calculation.mesh[0] < 7
+        self.truths["Cu"] = Truth(volume=12 if is_pilot else self.volume, mesh=0)
+        if not is_pilot:
+            self.scanned.add(round(calculation.atoms.get_volume(), 3))
+        return super().output(calculation)
+
+
+@pytest.mark.parametrize("offset", [-0.05, -0.033, -0.02, 0.02, 0.033, 0.05])
+def test_a_scan_that_starts_off_centre_costs_one_volume_more_at_most(offset):
+    engine = MisleadingPilot(12 * (1 + offset))
+    result = run(engine, "eos", "Cu")
+    assert values(result)["volume_per_atom"] == pytest.approx(engine.volume, rel=1e-5)
+    assert len(engine.scanned) <= 4
+
+
 @pytest.mark.parametrize("task", ["eos", "relax"])
 def test_only_a_metal_allows_for_meshes_that_agree_by_chance(task):
     def share_of_uncertainty(gap):
