@@ -43,12 +43,13 @@ def _is_asked_for_more(calculation: Calculation) -> bool:
 
 
 def _defers_dipole(calculation: Calculation) -> bool:
-    """Tell whether the dipole correction waits for a closing SCF, which then needs only a few steps.
+    """Tell whether the dipole correction waits until the atoms have relaxed.
 
-    With the correction, pw.x uses no symmetry, and a close-packed slab has over three times the k-points.
+    With the correction, pw.x uses no symmetry, and a close-packed slab has over three times the k-points. Where nothing
+    moves, the closing SCF would cost as much as it saves.
     """
     may_defer = calculation.is_energy_enough and calculation.is_symmetric and not _is_asked_for_more(calculation)
-    return calculation.has_dipole and may_defer
+    return calculation.has_dipole and bool(calculation.force_limit) and may_defer
 
 
 def has_closing_scf(calculation: Calculation) -> bool:

@@ -65,7 +65,9 @@ def test_fixed_atoms_keep_the_symmetry_that_does_not_move_them(bench):
 
 def test_a_dipole_correction_that_comes_last_gives_the_same_energy_and_forces(bench):
     polar = Atoms("LiH", [(0, 0, 3.2), (0, 0, 4.8)], cell=[3, 3, 8], pbc=True)
-    plain = replace(bench.calculation(polar, (2, 2, 1)), is_slab=True, is_energy_enough=True)
+    # With so loose a limit no atom moves, so all three are of one geometry.
+    plain = replace(bench.calculation(polar, (2, 2, 1), force_limit=5, etot_conv_thr=1e3), is_slab=True)
+    plain = replace(plain, is_energy_enough=True)
     last = replace(plain, has_dipole=True)
     uncorrected, at_end, throughout = bench.calculate(plain, last, replace(last, is_symmetric=False))
     assert abs(uncorrected.energy_ev - throughout.energy_ev) > 0.01
