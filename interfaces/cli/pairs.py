@@ -22,6 +22,6 @@ formation      yes  ?    ?       yes  yes  ?       ?
 voltage        yes  ?    ?       yes  yes  ?       ?
 defect         yes  ?    yes     yes  ?    ?       ?
 barrier        yes  ?    yes     ?    ?    ?       ?
-adsorption     yes  yes  ?       yes  ?    ?       ?
+adsorption     yes  yes  ?       yes  yes  ?       ?
 diffusion      yes  ?    yes     ?    -    -       -"""
 LEGEND = "yes: has been run on the real engine.  ?: offered, but never run.  -: cannot work, and is refused."

@@ -123,9 +123,10 @@ def _report(search: AdsorptionSearch, best: Adsorbed, ends: list[Adsorbed]) -> N
     listed = [f"{number} {end.start} → {end.fate}: {end.energy_ev:.3f} eV" for number, end in enumerate(ends, 1)]
     outcome.notes.append(f"The starts, by their numbers in the table, ended so: {'; '.join(listed)}.")
     outcome.conditions.append(search.substrate.conditions())
+    which = f"Of {len(ends)} relaxations, the value is that of the one that" if len(ends) > 1 else "The adsorbate"
     outcome.conditions.append(
-        f"Of {len(ends)} relaxations, the value is that of the one that ended {best.fate}. It is against free "
-        f"{search.free.formula} and without zero-point energy, and a negative value binds."
+        f"{which} ended {best.fate}. The energy is against free {search.free.formula} and without zero-point "
+        "energy, and a negative value binds."
     )
 
 

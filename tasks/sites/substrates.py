@@ -103,10 +103,11 @@ class Substrate:
         top_count = int((heights > heights.max() - TOP_LAYER_ANGSTROM).sum())
         fixed_count = int((~free_motion(slab).any(axis=(1, 2))).sum())
         correction = " A dipole correction was applied across the vacuum." if self.series.is_dft else ""
+        top_atoms = "atom" if top_count == 1 else f"{top_count} atoms"
         return (
             f"The surface is {self.description}. The slab had {len(slab)} atoms, of which {fixed_count} were fixed, "
             f"and {self.series.setting(VACUUM, {})} Å of vacuum above the adsorbate. The coverage is one adsorbate on "
-            f"one side for each {top_count} atoms of the top layer ({1 / top_count:.3g} monolayer), or for each "
+            f"one side for each {top_atoms} of the top layer ({1 / top_count:.3g} monolayer), or for each "
             f"{slab.cell.area(2):.1f} Å^2.{correction}"
         )
 
