@@ -41,8 +41,8 @@ def primitive_cell(result):
 def tight_keywords(result, atoms, pseudo_folder):
     recommended = load_table("matlore.engines.qe", "sssp.toml")
     cutoffs = np.max([recommended[pseudopotential_of(symbol, pseudo_folder)] for symbol in atoms.symbols], axis=0)
-    ecutwfc = CUTOFF_FACTOR * max(cutoffs[0], result["settings"]["ecutwfc"])
-    ecutrho = ecutwfc * cutoffs[1] / cutoffs[0]
+    ecutwfc = CUTOFF_FACTOR * float(max(cutoffs[0], result["settings"]["ecutwfc"]))
+    ecutrho = ecutwfc * float(cutoffs[1] / cutoffs[0])
     return {"ecutwfc": ecutwfc, "ecutrho": ecutrho, "degauss": SMEARING_RY, "conv_thr": 1e-9, "tstress": True}
 
 

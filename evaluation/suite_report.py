@@ -46,14 +46,16 @@ def _round_name(scored: SuiteRound) -> str:
 
 def cases_table(scored: SuiteRound) -> Table:
     """Tabulate one round, with a row for each case."""
+    has_experiment = any(case.experiment_percent is not None for case in scored.cases)
     rows: list[list[object]] = []
     for case in scored.cases:
         value = "" if case.value is None else f"{case.value:.5g} {case.unit}"
-        error = _percent(case.error_percent, "+")
-        from_experiment = _percent(case.experiment_percent, "+")
-        cpu_seconds = f"{case.cpu_seconds:.0f}"
-        rows.append([case.name, case.grade, case.status, value, error, from_experiment, case.attempts, cpu_seconds])
-    return Table(["case", "grade", "status", "value", "error", "from experiment", "attempts", "CPU s"], rows)
+        errors = [_percent(case.error_percent, "+")]
+        if has_experiment:
+            errors.append(_percent(case.experiment_percent, "+"))
+        rows.append([case.name, case.grade, case.status, value, *errors, case.attempts, f"{case.cpu_seconds:.0f}"])
+    error_titles = ["error", "from experiment"] if has_experiment else ["error"]
+    return Table(["case", "grade", "status", "value", *error_titles, "attempts", "CPU s"], rows)
 
 
 class SuiteReport(Report):
