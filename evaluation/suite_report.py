@@ -54,7 +54,7 @@ def cases_table(scored: SuiteRound) -> Table:
         if has_experiment:
             errors.append(_percent(case.experiment_percent, "+"))
         rows.append([case.name, case.grade, case.status, value, *errors, case.attempts, f"{case.cpu_seconds:.0f}"])
-    error_titles = ["error", "from experiment"] if has_experiment else ["error"]
+    error_titles = ["error", "from expt."] if has_experiment else ["error"]
     return Table(["case", "grade", "status", "value", *error_titles, "attempts", "CPU s"], rows)
 
 
