@@ -19,7 +19,7 @@ GPA_PER_KBAR = 0.1
 # A calculation has at least this many empty bands, and at least this share of its filled ones.
 EMPTY_BANDS = 3
 EMPTY_SHARE = 0.2
-SLAB_ANGSTROM_AN_EMPTY_BAND = 2
+SLAB_ANGSTROM_AN_EMPTY_BAND = 2  # A slab has at least one empty band for each such length of its thickness.
 # With more than this in the highest band, electrons belong in bands that were not calculated.
 MAX_ELECTRONS_IN_TOP_BAND = 1e-4
 # An SCF whose error has not fallen tenfold in this many steps will not converge by running longer.
@@ -109,7 +109,7 @@ def band_count(calculation: Calculation, electrons: float) -> int:
     filled: int = math.ceil((electrons + moment) / 2)
     fewest_empty = int(calculation.settings.get("empty_bands", EMPTY_BANDS))
     if calculation.is_slab:
-        # Across a slab, each level of the bulk becomes a ladder, so the count of filled ones varies more with k.
+        # The thicker a slab is, the more its number of filled bands varies from one k-point to another.
         thickness = float(np.ptp(calculation.atoms.positions[:, 2]))
         fewest_empty = max(fewest_empty, math.ceil(thickness / SLAB_ANGSTROM_AN_EMPTY_BAND))
     return filled + max(fewest_empty, math.ceil(EMPTY_SHARE * filled))

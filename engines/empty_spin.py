@@ -1,6 +1,6 @@
 """pw.x and ABACUS give a wrong energy where one spin has no electron, as in a hydrogen atom. This module avoids that.
 
-Their mixing leaves the empty spin's density slightly negative, and there they drop the gradient term of the
+Their mixing leaves the empty spin's density slightly negative, and there they seem to drop the gradient term of the
 correlation. The atom's energy then comes out up to 0.4 eV too low, by an amount that changes from one SCF step to the
 next. So a little of an electron stays in that spin, and its cost is taken off afterwards.
 """

@@ -7,8 +7,8 @@ import numpy as np
 from ase import Atoms
 from ase.geometry import find_mic
 
-from matlore.engines.constraints import free_motion
-from matlore.engines.contract import Array, Output
+from matlore.engines.constraints import free_part
+from matlore.engines.contract import Output
 from matlore.records import Parameters
 from matlore.tasks.child_runs import ChildRequest
 from matlore.tasks.convergence.series import Series
@@ -26,7 +26,7 @@ ADSORBATE = "adsorbate"
 DFT_FORCE = 0.05
 COSTLY_FORCE = 0.02
 CHEAP_FORCE = 2e-3
-# The energy that the forces left could still gain is reckoned with so soft a spring, in eV/Å^2.
+# A remaining force F could lower the energy by F^2 / 2k. This is that k, in eV/Å^2, and is chosen on the soft side.
 SOFT_SPRING = 0.5
 # The lowest adsorbate is pushed by about this much, in Å, to see whether symmetry held it on a saddle.
 PUSH_ANGSTROM = 0.15
@@ -56,11 +56,6 @@ class FreeAdsorbate:
         return self._series.calculate_one(atom.free_atom(self._series, self.atoms.symbols[0], changed)).energy_ev
 
 
-def _free_forces(atoms: Atoms, output: Output) -> Array:
-    """Return the forces as far as the constraints let them move the atoms."""
-    return np.array(np.einsum("nij,nj->ni", free_motion(atoms), output.forces_ev_per_angstrom))
-
-
 @dataclass(frozen=True)
 class Adsorbed:
     """One relaxed slab with the adsorbate on it."""
@@ -74,7 +69,8 @@ class Adsorbed:
     @property
     def left_to_gain_ev(self) -> float:
         """A generous estimate of what further relaxation would gain."""
-        return float((_free_forces(self.atoms, self.output) ** 2).sum() / (2 * SOFT_SPRING))
+        forces = free_part(self.atoms, self.output.forces_ev_per_angstrom)
+        return float((forces**2).sum() / (2 * SOFT_SPRING))
 
 
 class AdsorptionSearch:
@@ -109,7 +105,8 @@ class AdsorptionSearch:
             relaxed = atoms.copy()
             relaxed.positions += find_mic(required(output.positions, "positions") - atoms.positions, atoms.cell)[0]
             # An engine may add the dipole correction only at the end, which leaves a force on a very polar slab.
-            is_at_rest = np.abs(_free_forces(relaxed, output)).max() <= 2 * force_limit
+            forces = free_part(relaxed, output.forces_ev_per_angstrom)
+            is_at_rest = np.abs(forces).max() <= 2 * force_limit
             if self.series.is_dft and is_symmetric and not is_at_rest:
                 ends += self._relax([relaxed], is_symmetric=False)
             else:
@@ -125,7 +122,7 @@ class AdsorptionSearch:
         return ends
 
     def moved_here(self, words: str) -> Atoms:
-        """Return this slab, covered as the earlier one was when the start of these words had relaxed."""
+        """Return this slab with the geometry in which the start named `words` ended in the earlier search."""
         covered = self._earlier.covered[words]
         slab = self._earlier.moved_like(covered, self.unrelaxed)
         return with_added_atoms(self.series, slab, self._earlier.adsorbate_on(covered, self.unrelaxed))

@@ -240,7 +240,7 @@ class VolumeScan:
             if abs(offset) <= self._bracket:
                 break
             if offset * last_move < 0 and self.point_count == FEWEST_POINTS:
-                # A minimum midway between two points would swing from one to the other. Five points put one there.
+                # A minimum midway between two points would swing from one to the other. Five points can centre on it.
                 self.point_count = USUAL_POINTS
             has_nearer_point = abs(offset) < self.width and self.point_count > FEWEST_POINTS
             last_move = math.copysign(self.half_window / 2 if has_nearer_point else self.half_window, offset)

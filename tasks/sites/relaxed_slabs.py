@@ -6,18 +6,13 @@ import numpy as np
 from ase import Atoms
 from ase.geometry import get_distances
 
-from matlore.engines.constraints import free_motion
+from matlore.engines.constraints import free_part
 from matlore.engines.contract import Array
 
 # An atom of a new slab stands for one of the old if their sites lie this near, in Å, counted from the top.
 SAME_SITE_ANGSTROM = 0.3
 # A repair moves the lattice constant by much less than this share. A cell that differs by more is another one.
 SAME_CELL = 0.03
-
-
-def _below_top(positions: Array, slab: Atoms) -> Array:
-    """Return positions with their heights counted from the slab's highest atom."""
-    return np.array(positions - [0, 0, slab.positions[:, 2].max()])
 
 
 @dataclass(frozen=True)
@@ -35,20 +30,21 @@ class RelaxedSlabs:
 
     def _carried(self, positions: Array, slab: Atoms) -> Array:
         """Return where these points lie in the cell of another unrelaxed slab, at the same depth."""
-        carried = _below_top(positions, self.unrelaxed)
+        carried: Array = positions.copy()
+        carried[:, 2] -= self.unrelaxed.positions[:, 2].max()
         carried[:, :2] = carried[:, :2] @ np.linalg.solve(self.unrelaxed.cell[:2, :2], slab.cell[:2, :2])
         carried[:, 2] += slab.positions[:, 2].max()
         return carried
 
     def moved_like(self, relaxed: Atoms, slab: Atoms) -> Atoms:
-        """Return an unrelaxed slab whose free atoms have moved as those of `relaxed`, which is one of these, did."""
+        """Return a copy of `slab` whose free atoms have moved as in `relaxed`, one of the slabs kept here."""
         old = self.unrelaxed
         old_moves = relaxed.positions[: len(old)] - old.positions
         _, distances = get_distances(slab.positions, self._carried(old.positions, slab), slab.cell, [True, True, False])
         moves = old_moves[distances.argmin(axis=1)]
         moves[distances.min(axis=1) > SAME_SITE_ANGSTROM] = 0
         moved: Atoms = slab.copy()
-        moved.positions += np.einsum("nij,nj->ni", free_motion(slab), moves)
+        moved.positions += free_part(slab, moves)
         return moved
 
     def adsorbate_on(self, covered: Atoms, slab: Atoms) -> Atoms:
