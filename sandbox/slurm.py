@@ -36,6 +36,8 @@ BACK_OFF_SHARE = 0.25
 MOST_BACK_OFF = 10
 # A limit on queued jobs that holds for this long while the user has none will not lift by itself.
 REFUSED_SECONDS = 3600
+# A job that has written its report stays in the queue while its node cleans up, and counts against a site's limit.
+CLEAN_UP_SECONDS = 60
 # An engine is asked to stop this long before the wall time. The share is that of aiida-quantumespresso's max_seconds.
 STOP_SHARE = 0.05
 SHORTEST_STOP_SECONDS = 120
@@ -92,6 +94,7 @@ class Slurm:
         self.next_try_at = 0.0  # After a refusal, all the run's jobs wait until then.
         self._refused_since: float | None = None
         self._last_had_jobs_at = 0.0
+        self._last_ended_at = 0.0
 
     def start(self, job: Job, folder: Path) -> "SlurmHandle":
         """Submit the job, or find it again if an interrupted run has submitted it."""
@@ -111,15 +114,18 @@ class Slurm:
         self._refused_since = None
 
     def note_ended(self, folder: Path) -> None:
-        """Note that this folder's job has left the queue, which may have made room for a refused one."""
+        """Note that this folder's job has ended, which may make room for a refused one."""
+        if folder in self.submitted:
+            self._last_ended_at = time.time()
         self.submitted.discard(folder)
         self.next_try_at = 0
 
     def note_refusal(self, refusal: SandboxUnavailable) -> None:
         """Set the time of the next try, or raise the refusal if waiting cannot help and would lose no other job."""
-        if not (may_pass(refusal) or self.submitted):
-            raise refusal
         now = time.time()
+        may_have_jobs = self.submitted or now - self._last_ended_at < CLEAN_UP_SECONDS
+        if not (may_pass(refusal) or may_have_jobs):
+            raise refusal
         if self._refused_since is None:
             self._refused_since = now
             self._last_had_jobs_at = now

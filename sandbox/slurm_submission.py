@@ -5,7 +5,6 @@ import os
 import re
 import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -85,20 +84,30 @@ def _try_size(site: Site, size: JobSize, memory_option: MemoryOption) -> None:
     _sbatch(site, [*size.options(memory_option), "--test-only", "--wrap=true"])
 
 
-def _find_other_memory_option(site: Site, size: JobSize) -> bool:
-    """After a refusal, tell whether the site takes the job with another option for memory, and keep that option.
+def _takes(site: Site, size: JobSize, memory_option: MemoryOption) -> bool:
+    try:
+        _try_size(site, size, memory_option)
+    except SandboxUnavailable:
+        return False
+    return True
 
-    The trials ask for the usual amount. A repair that asks for more than a node has is simply refused.
+
+def _find_memory_option(site: Site, size: JobSize) -> bool:
+    """After a refusal, look for an option for memory that the site takes, keep it, and tell whether there is one.
+
+    The trials ask for the usual amount. A repair that asks for more than a node has is simply refused again.
     """
     present = memory_option_of(site)
     if not present:
         return False
     usual = replace(size, memory_mb=site.memory_mb)
     for option in MEMORY_OPTIONS[MEMORY_OPTIONS.index(present) :]:
-        with suppress(SandboxUnavailable):
-            _try_size(site, usual, option)
+        if not _takes(site, usual, option):
+            continue
+        # The cause may have been a limit on queued jobs, which has lifted since the first trial.
+        if option != present and not _takes(site, usual, present):
             _accepted_memory_options[site.model_dump_json()] = option
-            return option != present
+        return True
     return False
 
 
@@ -117,7 +126,7 @@ def submit(site: Site, size: JobSize, options: Sequence[str], script: str) -> No
             if may_pass(refusal):
                 raise
             has_other_run_found_one = memory_option_of(site) != tried
-            if not (has_other_run_found_one or _find_other_memory_option(site, size)):
+            if not (has_other_run_found_one or _find_memory_option(site, size)):
                 raise
             adapter.submit_job(working_directory=scratch, command=script, submission_template="{{command}}")
 
@@ -128,6 +137,6 @@ def refusal_of(site: Site) -> SandboxUnavailable | None:
     try:
         _try_size(site, size, memory_option_of(site))
     except SandboxUnavailable as refusal:
-        if may_pass(refusal) or not _find_other_memory_option(site, size):
+        if may_pass(refusal) or not _find_memory_option(site, size):
             return refusal
     return None

@@ -87,6 +87,14 @@ def test_a_job_refused_at_a_limit_waits_and_its_siblings_go_on(site, slurm, put_
     assert words in capsys.readouterr().err
 
 
+def test_a_job_that_has_ended_may_still_count_against_the_limit(site, put_before, home):
+    sandbox = site(memory_mb=0)
+    assert run_to_end(sandbox, Job(command=("true",)), home / "first").code == 0
+    put_before("sbatch", f'[ -e "{home}/left" ] || {{ touch "{home}/left"; echo "one at a time" >&2; exit 1; }}')
+    assert run_to_end(sandbox, Job(command=("true",)), home / "second").code == 0
+    assert (home / "left").exists()
+
+
 def test_a_limit_that_never_lifts_is_reported(site, put_before, home, monkeypatch):
     monkeypatch.setattr(slurm_sandbox, "REFUSED_SECONDS", 0.5)
     put_before("sbatch", "echo AssocMaxSubmitJobLimit >&2; exit 1")
@@ -116,6 +124,13 @@ def test_memory_is_asked_for_in_the_way_that_the_site_allows(site, put_before, h
     assert ended.code == 0
     assert re.findall(r"SLURM_MEM_PER_\w+=[1-9]\d*", read_output(home / "job", STDOUT)) == given
     assert _check_slurm("qe", load_settings()).detail.endswith(told)
+
+
+def test_a_limit_that_lifts_during_the_trials_is_not_taken_for_a_rule_on_memory(site, put_before, home):
+    count = f'echo >> "{home}/tries"; [ $(wc -l < "{home}/tries") -gt 2 ]'
+    put_before("sbatch", f'{count} || {{ echo "one at a time" >&2; exit 1; }}')
+    assert run_to_end(site(memory_mb=600), Job(command=("env",)), home / "job").code == 0
+    assert "SLURM_MEM_PER_NODE=600" in read_output(home / "job", STDOUT)
 
 
 def test_a_repair_that_asks_for_more_than_a_node_has_is_refused(site, home):
