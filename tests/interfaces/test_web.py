@@ -138,4 +138,4 @@ def test_it_answers_only_its_own_pages_and_serves_only_a_runs_files(home, ui):
         for name in ("..%2F..%2Fprivate.txt", "link/private.txt", f"{home}/private.txt", "jobs", "%00"):
             assert client.get(f"/runs/{run}/files/{name}").status_code == 404
         assert client.post("/runs", data={"task": "eos", "engine": "emt", "structure": "/etc/x.cif"}).status_code == 400
-        assert [client.get(path).status_code for path in ("/?page=0", "/runs/r-0", "/memory/x")] == [400, 404, 404]
+        assert [client.get(path).status_code for path in ("/?page=0", "/runs/r-none", "/memory/x")] == [400, 404, 404]

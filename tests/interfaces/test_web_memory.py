@@ -102,7 +102,9 @@ def test_the_starter_memory_answers_for_an_error_an_element_and_a_map(matlore, i
     monkeypatch.setenv("MATLORE_STARTER_MEMORY", "true")
     page.goto(ui())
     page.get_by_role("link", name="Memory").click()
-    page.get_by_label("Search").fill("     total cpu time spent up to now is       12.3 secs\n" * 1800 + QE_ERROR)
+    output = "     total cpu time spent up to now is       12.3 secs\n" * 1800 + QE_ERROR
+    # Playwright's fill has Chromium lay the box out again for every line, which takes half a minute.
+    page.get_by_label("Search").evaluate("(box, text) => box.value = text", output)
     button(page, "Find").click()
     page.get_by_role("link", name=re.compile("the diagonaliser broke down.*diagonalization")).click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("Diagonaliser failed")
