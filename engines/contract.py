@@ -169,6 +169,10 @@ class Engine(Protocol):
         """List the known weaknesses of the potential or the pseudopotentials."""
         return []
 
+    def own_choices(self, calculation: Calculation) -> list[str]:
+        """List, in sentences for a methods paragraph, where the input departs from the calculation's settings."""
+        return []
+
     def deck_job(self, name: str) -> Job:
         """Make the job that runs a person's own deck. Its main file, `name`, is in the job's folder already."""
         raise NotImplementedError

@@ -37,6 +37,7 @@ def run_recipe(
     if needing_approval := review_plan(task_on_engine, request, plan).diagnoses:
         return _attempt(plan, Outcome(diagnoses=needing_approval), [])
     engine = task_on_engine.engine
+    engines_choices: list[str] = []
 
     def calculate(calculations: Sequence[Calculation]) -> list[Output]:
         if request.material.form == "molecule" and "electrons" in engine.abilities:
@@ -44,6 +45,7 @@ def run_recipe(
             calculations = [replace(calculation, is_energy_enough=True) for calculation in calculations]
         for calculation in calculations:
             _check_calculation(task_on_engine, plan, calculation)
+            engines_choices.extend(engine.own_choices(calculation))
         return jobs.calculate(calculations)
 
     last = earlier[-1].outcome if earlier else Outcome()
@@ -72,6 +74,7 @@ def run_recipe(
     except CalculationFailed as failure:
         outcome = Outcome(diagnoses=[failure.diagnosis], evidence=last.evidence, checkpoint=last.checkpoint)
     _require_known_symptoms(task_on_engine, outcome)
+    outcome.conditions.extend(dict.fromkeys(engines_choices))
     outcome = children.added_to(outcome)
     outcome = _with_omissions(task_on_engine, request, plan, outcome)
     return _attempt(plan, outcome, jobs.asked_for[jobs_before:])

@@ -21,7 +21,7 @@ from matlore.engines.qe.level import hubbard_flag, hubbard_terms, level_of, requ
 from matlore.engines.qe.parse import WATCH
 from matlore.engines.qe.resume import resumable_job
 from matlore.engines.qe.species import objection_to_species
-from matlore.engines.qe.write import INPUT, SCF_XML, XML, input_files
+from matlore.engines.qe.write import INPUT, SCF_XML, XML, input_files, solver_for_geometry
 from matlore.engines.restarts import with_tighter_threshold
 from matlore.engines.symptoms import CalculationFailed, engine_symptoms, load_table, seen
 from matlore.engines.upf import Library, Pseudopotential
@@ -164,6 +164,12 @@ class Qe(DftEngine):
         if self._version != VERSION:
             caveats.append(f"This is Quantum ESPRESSO {self._version}; matlore is tested with {VERSION}.")
         return caveats
+
+    def own_choices(self, calculation: Calculation) -> list[str]:
+        """Say which of the SCF's keywords a slab or a lone atom gets in place of the run's."""
+        subject = "A slab" if calculation.is_slab else "A lone atom"
+        keywords = solver_for_geometry(calculation, self.parameters)
+        return [f"{subject} was calculated with {name} = {value}." for name, value in keywords.items()]
 
     def deck_job(self, name: str) -> Job:
         """Return the job that runs a user's own input file of that name."""

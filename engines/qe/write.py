@@ -61,6 +61,21 @@ def _has_second_step(calculation: Calculation) -> bool:
     return _is_asked_for_more(calculation) or has_closing_scf(calculation)
 
 
+def solver_for_geometry(calculation: Calculation, parameters: Mapping[str, Parameter]) -> Parameters:
+    """Return the SCF's keywords that suit a slab or a lone atom, where the calculation has only the usual ones."""
+    settings = calculation.settings
+    keywords: Parameters = {}
+    # conv_thr starts that tight for the stress and for small forces. A lone atom has no force, and pw.x tightens the
+    # threshold a hundredfold by itself as a slab comes to rest.
+    needs_only_energy = calculation.is_energy_enough and (len(calculation.atoms) == 1 or calculation.is_slab)
+    if needs_only_energy and settings["conv_thr"] == parameters["conv_thr"].start:
+        keywords["conv_thr"] = ENERGY_THRESHOLD_RY
+    if calculation.is_slab and "mixing_mode" not in settings:
+        # It screens the slab and not the vacuum, which saves a third of the steps.
+        keywords["mixing_mode"] = "local-TF"
+    return keywords
+
+
 def _namelists_of_settings(
     calculation: Calculation, parameters: Mapping[str, Parameter], electrons: float
 ) -> Namelists:
@@ -77,13 +92,8 @@ def _namelists_of_settings(
     for name, value in sorted(settings.items()):
         if section := parameters[name].section:
             namelists[section][name] = as_fortran(name, parameters[name].type, value)
-    # conv_thr starts that tight for the stress and for small forces. A lone atom has no force, and pw.x tightens the
-    # threshold a hundredfold by itself as a slab comes to rest.
-    needs_only_energy = calculation.is_energy_enough and (len(calculation.atoms) == 1 or calculation.is_slab)
-    if needs_only_energy and settings["conv_thr"] == parameters["conv_thr"].start:
-        namelists["electrons"]["conv_thr"] = ENERGY_THRESHOLD_RY
-    if calculation.is_slab:  # It screens the slab and not the vacuum, which saves a third of the steps.
-        namelists["electrons"].setdefault("mixing_mode", "'local-TF'")
+    for name, value in solver_for_geometry(calculation, parameters).items():
+        namelists["electrons"][name] = as_fortran(name, parameters[name].type, value)
     return namelists
 
 

@@ -56,6 +56,9 @@ class EngineWithAtoms(ModelEngine):
     box_error_ev = 0
     entropy_ev = 0
 
+    def own_choices(self, calculation):
+        return [] if calculation.is_symmetric else ["A lone atom had a looser threshold."]
+
     def output(self, calculation):
         atoms = calculation.atoms
         offset = -EV_PER_RY_OF_CUTOFF * calculation.settings["ecutwfc"] * len(atoms)
@@ -113,6 +116,7 @@ def test_the_bulk_and_each_atom_are_runs_of_their_own_that_the_parent_pays_for()
     assert result.recipe_runs == []
     methods = past_run(Lab(Settings()), result).methods
     assert methods.count("It rests on this calculation") == 3
+    assert "A lone atom had a looser threshold." in methods
     assert all(run_id in methods for run_id in result.children)
 
 

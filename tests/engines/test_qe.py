@@ -75,6 +75,22 @@ def test_a_dipole_correction_that_comes_last_gives_the_same_energy_and_forces(be
     assert at_end.forces_ev_per_angstrom == pytest.approx(throughout.forces_ev_per_angstrom, abs=0.01)
 
 
+@pytest.mark.parametrize(
+    ("settings", "written", "stated"),
+    [
+        ({}, ["conv_thr = 2e-07", "mixing_mode = 'local-TF'"], ["conv_thr = 2e-07", "mixing_mode = local-TF"]),
+        ({"conv_thr": 1e-11, "mixing_mode": "plain"}, ["conv_thr = 1e-11", "mixing_mode = 'plain'"], []),
+    ],
+)
+def test_what_a_slab_gets_in_place_of_the_runs_settings_is_stated(bench, settings, written, stated):
+    calculation = bench.calculation(bulk("Al", cubic=True), **settings)
+    slab = replace(calculation, is_slab=True, is_energy_enough=True)
+    text = bench.engine.write([slab]).files["pw.in"]
+    assert all(line in text for line in written)
+    assert bench.engine.own_choices(slab) == [f"A slab was calculated with {choice}." for choice in stated]
+    assert bench.engine.own_choices(calculation) == []
+
+
 def test_bands_follow_an_scf_with_tetrahedra(bench):
     scf = bench.calculation(bulk("Si"), (2, 2, 2), occupations="tetrahedra")
     (output,) = bench.calculate(replace(scf, kpoints=np.zeros((1, 3))))
