@@ -35,6 +35,7 @@ class Truth:
     # In GPa Å^3 an atom, by cutoff. A real basis adds this to the stress, and not to the energy's slope.
     pulay: Callable[[float], float] = lambda cutoff: 0
     opposed_gain: float = 0  # eV an atom below the ferromagnet, if some moments start upside down.
+    turns_parallel: bool = False  # Such a start ends with the ferromagnet's moment, and its gain is an error.
 
 
 class ModelEngine(Engine):
@@ -74,6 +75,7 @@ class ModelEngine(Engine):
         error = max(truth.cutoff - settings["ecutwfc"], 0) + max(truth.mesh - calculation.mesh[0], 0) / 5 + smearing
 
         is_opposed = atoms.get_initial_magnetic_moments().min() < 0
+        stays_opposed = is_opposed and not truth.turns_parallel
         offset = truth.path_energy * mixing - magnetic * (truth.magnetic_gain + is_opposed * truth.opposed_gain)
 
         def energy(v):
@@ -88,7 +90,7 @@ class ModelEngine(Engine):
             forces_ev_per_angstrom=np.zeros((len(atoms), 3)),
             stress_gpa=-pressure * np.eye(3),
             unsmeared_energy_ev=(energy(volume) + smearing * GPa * (volume - truth.volume)) * len(atoms),
-            moment_bohr=0 if is_opposed else moment,
+            moment_bohr=0 if stays_opposed else moment,
             absolute_moment_bohr=moment,
             gap_ev=truth.gap,
         )

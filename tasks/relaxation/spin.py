@@ -14,6 +14,7 @@ from matlore.tasks.relaxation.birch_murnaghan import Curve
 from matlore.tasks.relaxation.spin_states import (
     DECISIVE_ON_PILOT_EV_PER_ATOM,
     FERROMAGNETIC,
+    NO_MOMENT_BOHR,
     NON_MAGNETIC,
     SAME_ENERGY_EV_PER_ATOM,
     calculation_on_pilot,
@@ -135,6 +136,9 @@ def _keep_given_moments(series: Series, output: Output) -> None:
 def _keep_chosen_order(series: Series, output: Output) -> None:
     """Pass the check without a search, as the user has named the order."""
     ending = "its moments survived" if keeps_moment(series, output) else "its moments died away"
+    net_moment = abs(output.moment_bohr) / series.atom_count
+    if net_moment > NO_MOMENT_BOHR:
+        ending = f"it ended with a net moment of {net_moment:.2f} μB an atom"
     series.passed("spin", f"it started from the pinned order {series.order}, and {ending}")
     series.outcome.conditions.append(f"The magnetic order {series.order} was chosen, and {ending}. No other was tried.")
 

@@ -18,9 +18,12 @@ from matlore.tasks.relaxation.symmetric import Point, Shape, volume_per_atom
 from matlore.tasks.structures.chemistry import has_f_shell, has_open_shell, starting_moments
 from matlore.tasks.structures.magnetic_orders import ORDER, PLAIN, ordered
 from matlore.tasks.structures.material import Material
+from matlore.text import joined_with_and
 
 # A starting moment that dies leaves less than this on each atom that could carry one.
 NO_MOMENT_BOHR = 0.05
+# The meshes of two cells may make the net moment of one state differ by this share.
+SAME_MOMENT_SHARE = 0.05
 # Converged DFT does not tell apart orders that are closer than this, so the present one stays.
 SAME_ENERGY_EV_PER_ATOM = 0.001
 # The meshes of two cells may make their energies differ by this much.
@@ -98,9 +101,12 @@ def compare_orders(series: Series, point: Point, curve: Curve, orders: Sequence[
     summary = f"in meV an atom above the lowest: {listed}"
     if ruled_out:
         summary += "; on a coarse mesh: " + ", ".join(f"{order} {1000 * ev:.0f}" for order, ev in ruled_out.items())
+    if lost := [order for order in candidates if order not in energies and order not in ruled_out]:
+        summary += f"; the moments of {joined_with_and(lost)} died away or turned parallel"
 
-    # A present state whose moments died is the non-magnetic one.
-    present_energy = energies.get(_present_state(series), energies[NON_MAGNETIC])
+    # A ferromagnet whose moments died is the non-magnetic state. An order that turned parallel must give way.
+    if_lost = math.inf if series.material.spins else energies[NON_MAGNETIC]
+    present_energy = energies.get(_present_state(series), if_lost)
     if present_energy - energies[best] <= SAME_ENERGY_EV_PER_ATOM:
         volume = volume_of(series, point.shape)
         return Evidence(
@@ -157,10 +163,23 @@ def calculation_on_pilot(series: Series, start: Material, state: str, cell_of: s
     return replace(_calculation(series, start, state, cell_of), mesh=mesh)
 
 
+def _has_turned_parallel(series: Series, output: Output, ferromagnet: Output) -> bool:
+    """Tell whether an order has ended with the net moment of the ferromagnet. Its energy is then the ferromagnet's."""
+    net_moment = abs(output.moment_bohr) / len(output.forces_ev_per_angstrom)
+    of_ferromagnet = abs(ferromagnet.moment_bohr) / len(ferromagnet.forces_ev_per_angstrom)
+    return keeps_moment(series, ferromagnet) and abs(net_moment - of_ferromagnet) < SAME_MOMENT_SHARE * of_ferromagnet
+
+
 def _energies(series: Series, calculations: Mapping[str, Calculation], curve: Curve) -> dict[str, float]:
-    """Run each state's calculation, and return its energy at its own minimum. One whose moments died is left out."""
+    """Run each state's calculation, and return its energy at its own minimum.
+
+    A state is left out if its moments died, or if they turned parallel.
+    """
+    outputs = dict(zip(calculations, series.calculate(list(calculations.values())), strict=True))
     energies = {}
-    for state, output in zip(calculations, series.calculate(list(calculations.values())), strict=True):
+    for state, output in outputs.items():
+        if state not in SIMPLE_STATES and _has_turned_parallel(series, output, outputs[FERROMAGNETIC]):
+            continue
         if state in (NON_MAGNETIC, series.order) or keeps_moment(series, output):
             energies[state] = energy_at_minimum(output, len(calculations[state].atoms), curve)
     return energies

@@ -139,3 +139,14 @@ def test_orders_whose_moments_die_are_ruled_out_on_a_coarse_mesh(lab, opposed_ga
     assert result.status == "ok"
     assert ("died away, on a coarse mesh" in orders) != is_ordered
     assert str(result.settings.get("magnetic_order")).startswith("afm") == is_ordered
+
+
+@pytest.mark.slow
+def test_an_order_that_turns_into_the_ferromagnet_is_not_reported_as_the_lowest(lab):
+    lab.truths["CoNi"] = Truth(11, magnetic_gain=0.1, opposed_gain=0.02, turns_parallel=True)
+    result = lab.run("CoNi:cscl")
+    (orders,) = [check.detail for check in result.checks if check.name == "orders"]
+    assert result.status == "ok"
+    assert result.settings.get("magnetic_order", "plain") == "plain"
+    assert "lowest: ferromagnetic 0, non-magnetic 100;" in orders
+    assert "turned parallel" in orders
