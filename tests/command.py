@@ -8,19 +8,22 @@ import subprocess
 import sys
 import tempfile
 import threading
+from multiprocessing import forkserver
 from pathlib import Path
+from unittest.mock import patch
 
-# Importing these is most of a short command's time. None reads the environment, as Prefect and litellm do.
-IMPORTED_ONCE = [
-    "command",
-    "matlore.flows.queue.accept",
-    "matlore.agent.loop",
-    "matlore.checks.decks.check",
-    "ase.io",
-    "typer",
-]
+from matlore.flows.server.folder import NO_TELEMETRY
+
 FORKS = multiprocessing.get_context("forkserver")
-FORKS.set_forkserver_preload(IMPORTED_ONCE)
+
+
+def start_forks(prefect_home):
+    """Start the process from which commands are forked, as imports are most of a short command's time."""
+    # Prefect reads these as it is imported. Each command then gives it the address of its own test's server.
+    environment = NO_TELEMETRY | {"PREFECT_HOME": str(prefect_home), "PYTHONPATH": str(Path(__file__).parent)}
+    FORKS.set_forkserver_preload(["preloaded"])
+    with patch.dict(os.environ, environment):
+        forkserver.ensure_running()
 
 
 def _main(arguments, environment, streams):

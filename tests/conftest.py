@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 import stand_in_vasp
-from command import Command
+from command import Command, start_forks
 from hypothesis import settings as hypothesis_settings
 from scripted_model import ScriptedModel
 from services import Postgres, Slurm
@@ -44,6 +44,7 @@ for name in list(os.environ):
         del os.environ[name]
 os.environ["MATLORE_STARTER_MEMORY"] = "false"
 os.environ["MATLORE_SCOUT"] = "false"  # Or a test of DFT would depend on whether ml is installed.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # For pytest's workers. Their idle threads would spin on each other's cores.
 
 
 def pytest_addoption(parser):
@@ -217,6 +218,7 @@ def model(monkeypatch):
     scripted.close()
 
 
-@pytest.fixture
-def matlore():
+@pytest.fixture(scope="session")
+def matlore(tmp_path_factory):
+    start_forks(tmp_path_factory.mktemp("prefect"))
     return Command()

@@ -5,7 +5,7 @@ from ase import Atoms
 from ase.build import add_adsorbate, bulk, fcc100, fcc111
 from ase.calculators.emt import EMT
 from ase.constraints import FixAtoms
-from ase.filters import FrechetCellFilter
+from ase.filters import UnitCellFilter
 from ase.mep import NEB
 from ase.optimize import FIRE, LBFGS
 
@@ -15,7 +15,7 @@ FACE_CENTRES = [(0, 0.5, 0.5), (0.5, 0, 0.5), (0.5, 0.5, 0)]
 def relaxed(atoms, *, cell=False):
     atoms = atoms.copy()
     atoms.calc = EMT()
-    assert LBFGS(FrechetCellFilter(atoms) if cell else atoms, logfile=None).run(1e-3, 500)
+    assert LBFGS(UnitCellFilter(atoms) if cell else atoms, logfile=None).run(1e-3, 500)
     return atoms
 
 

@@ -8,7 +8,7 @@ from ase import Atoms
 from ase.build import bulk, mx2
 from ase.calculators.emt import EMT
 from ase.constraints import FixAtoms
-from ase.filters import FrechetCellFilter
+from ase.filters import UnitCellFilter
 from ase.io import read
 from ase.neighborlist import neighbor_list
 from ase.optimize import BFGS
@@ -112,7 +112,7 @@ def test_relax_gives_the_mean_and_the_spread_that_ase_finds_for_the_same_cells(t
     energies, lengths = [], []
     for cell in cells(copper_gold(), ordered_sites=16):
         cell.calc = EMT()
-        BFGS(FrechetCellFilter(cell), logfile=None).run(1e-4)
+        BFGS(UnitCellFilter(cell), logfile=None).run(1e-4)
         energies.append(cell.get_potential_energy() / 16)
         lengths.append(np.cbrt(cell.get_volume() / 4))
     found = values(result)

@@ -5,7 +5,7 @@ import pytest
 from ase.build import bulk
 from ase.calculators.emt import EMT
 from ase.eos import birchmurnaghan
-from ase.filters import FrechetCellFilter
+from ase.filters import UnitCellFilter
 from ase.optimize import BFGS
 from ase.units import GPa
 from hypothesis import given
@@ -43,7 +43,7 @@ def run(atoms, spoil=lambda volume: (0, 0), **settings):
 def relaxed_by_ase(atoms):
     atoms = atoms.copy()
     atoms.calc = EMT()
-    BFGS(FrechetCellFilter(atoms), logfile=None).run(fmax=1e-5)
+    BFGS(UnitCellFilter(atoms), logfile=None).run(fmax=1e-5)
     return atoms
 
 

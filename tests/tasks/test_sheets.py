@@ -5,7 +5,7 @@ import pytest
 from ase import Atoms
 from ase.build import fcc111, mx2
 from ase.calculators.emt import EMT
-from ase.filters import FrechetCellFilter
+from ase.filters import UnitCellFilter
 from ase.optimize import BFGS
 from ase.units import J, m
 from direct_emt import run_emt, values
@@ -28,7 +28,7 @@ def stripes(degrees=0):
 
 def relaxed_by_ase(atoms):
     atoms = Atoms(atoms, calculator=EMT())
-    BFGS(FrechetCellFilter(atoms, mask=[1, 1, 0, 0, 0, 1]), logfile=None).run(1e-6)
+    BFGS(UnitCellFilter(atoms, mask=[1, 1, 0, 0, 0, 1]), logfile=None).run(1e-6)
     return atoms
 
 
