@@ -52,6 +52,7 @@ def first_plan(task_on_engine: TaskOnEngine, request: Request, recall: RecipeRec
     draft.apply_values_from_other_engines()
     draft.apply_predicted_values()
     draft.apply_starting_values()
+    draft.apply_needs_of_children()
     draft.go_on_from_last_try()
     return draft.finish()
 
@@ -196,6 +197,18 @@ class _DraftPlan:
             self._start_from(recall.earlier.finding.best_start, recall.earlier.id, reason)
         elif recall.skill and self.material.size_is_guess and not recall.start and not self._has_own_guess():
             self._start_from(recall.skill.parameters, recall.skill.id, f"from earlier {recall.case.family} crystals")
+
+    def apply_needs_of_children(self) -> None:
+        """Start as tight as the children of an earlier run had to be, so that none of them runs twice."""
+        fact = self.recall.raised_by_children
+        if not (fact and fact.finding):
+            return
+        for name, value in fact.finding.best_start.items():
+            if name not in self.engine.parameters or name in self.held or name in self.request.from_parent:
+                continue
+            if self.parameters[name].is_tighter(value, self.settings.get(name)):
+                self._set(name, value, fact.id, f"a child run of {self.recall.case.material} needed it")
+                self.inherited.discard(name)
 
     def _has_own_guess(self) -> bool:
         """On DFT, the forecast or the elements' tables give a better size than the family's mean ratio does."""

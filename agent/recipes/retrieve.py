@@ -48,6 +48,9 @@ class RecipeRecall:
     retrieved: list[Retrieved]  # All of the above and what search found, each with how it was found.
     weights: dict[str, float]  # Of the search's signals.
     forecast: StartForecast = field(default_factory=StartForecast)
+    # The last result of this task for this material whose children needed tighter settings. Unlike `earlier`, it may
+    # be of another face or other competitors.
+    raised_by_children: Fact | None = None
 
     @property
     def geometry(self) -> Geometry | None:
@@ -67,6 +70,7 @@ class _StartingPoints:
     case: Case  # With the name by which the memory knows the material, and with whether it was found metallic.
     earlier: Fact | None
     start: Fact | None
+    raised_by_children: Fact | None
     has_other_minimum: bool  # All its results lie at other volumes than this structure would relax to.
 
 
@@ -106,7 +110,8 @@ def search_memory(lab: Lab, task_on_engine: TaskOnEngine, request: Request) -> R
             from_other_engines = values_from_other_engines(view, lab.settings, task_on_engine, case, material)
 
     in_scope: list[Record] = [*guardrails, *evidence, *warnings, *measurements.values()]
-    in_scope += [record for record in (points.earlier, points.start, skill, protocol) if record]
+    starts = (points.earlier, points.start, points.raised_by_children)
+    in_scope += [record for record in (*starts, skill, protocol) if record]
     in_scope += [value.record for value in from_other_engines]
     return RecipeRecall(
         case=case,
@@ -123,6 +128,7 @@ def search_memory(lab: Lab, task_on_engine: TaskOnEngine, request: Request) -> R
         retrieved=_list_retrieved(search, in_scope, notes[:FACTS_SHOWN]),
         weights=search.weights,
         forecast=forecast,
+        raised_by_children=points.raised_by_children,
     )
 
 
@@ -170,13 +176,26 @@ def _starting_points(
     known = earlier or start
     if known and known.finding:
         case = case.model_copy(update={"metallic": known.finding.case.metallic})
-    return _StartingPoints(case, earlier, start, has_other_minimum=bool(results) and not nearby)
+    raised = _raised_by_children(task_on_engine, case, physics, offered)
+    return _StartingPoints(case, earlier, start, raised, has_other_minimum=bool(results) and not nearby)
 
 
 def _last_result(case: Case, physics: Parameters, results: Sequence[Fact]) -> Fact | None:
     for fact in results:
         is_same_case = fact.scope.task == case.task and fact.scope.covers(case)
         if is_same_case and fact.finding and fact.finding.pinned_model == physics:
+            return fact
+    return None
+
+
+def _raised_by_children(
+    task_on_engine: TaskOnEngine, case: Case, physics: Parameters, results: Sequence[Fact]
+) -> Fact | None:
+    for fact in results:
+        if not (fact.finding and fact.scope.task == case.task and fact.scope.covers(case)):
+            continue
+        has_engine_settings = fact.finding.best_start.keys() & task_on_engine.engine.parameters.keys()
+        if has_engine_settings and physics.items() <= fact.finding.pinned_model.items():
             return fact
     return None
 

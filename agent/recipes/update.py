@@ -165,7 +165,8 @@ class RecipeUpdate(MemoryUpdate):
 
         The guardrail is the child's alone, and its scope need not cover this material.
         """
-        rules = {FOLLOWS_CHILD, self._recall.earlier.id} if self._recall.earlier else {FOLLOWS_CHILD}
+        earlier = (self._recall.earlier, self._recall.raised_by_children)
+        rules = {FOLLOWS_CHILD, *(fact.id for fact in earlier if fact)}
         settings = writer.result.settings
         return {
             change.parameter: settings[change.parameter]

@@ -132,11 +132,13 @@ def test_a_childs_tighter_cutoff_reaches_the_parent_and_the_siblings():
         assert {rule.provenance.run for rule in view.guardrails("model")} == {relaxation.run_id}
 
 
-def test_a_later_childs_repair_makes_an_earlier_sibling_run_again():
+@pytest.mark.parametrize("specific_to", [{}, {"products": "Au"}])
+def test_a_later_childs_repair_makes_an_earlier_sibling_run_again(specific_to):
     def difference(recipe_input, calculate):
         children = recipe_input.run_children({"own": ChildRequest("relax"), "gold": ChildRequest("relax", "Au")})
         energy = children["gold"].values["total_energy"].value - children["own"].values["total_energy"].value
-        return Outcome(values={"difference": Quantity(value=energy, unit="eV")}, structure=children["own"].structure)
+        values = {"difference": Quantity(value=energy, unit="eV")}
+        return Outcome(values=values, structure=children["own"].structure, specific_to=specific_to)
 
     task = Task("difference", "Compare with gold", (), {}, SYMPTOMS, difference)
     result = run(EngineWithAtoms({"Cu": Truth(volume=12), "Au": Truth(volume=17, cutoff=58)}), task, "Cu")
