@@ -117,7 +117,7 @@ def _reused(recall: RecipeRecall, first_plan: RecipePlan) -> list[str]:
     """Return the ids of the other records that changed the first plan, or gave the starting geometry."""
     rules = {change.rule for change in first_plan.changes}
     offered = [record.id for record in (recall.earlier, recall.raised_by_children, recall.skill) if record]
-    offered += dict.fromkeys(value.record.id for value in recall.from_other_engines)
+    offered += [value.record.id for value in recall.from_other_engines]
     reused = [record_id for record_id in dict.fromkeys(offered) if record_id in rules]
     if recall.start:
         reused.append(recall.start.id)

@@ -171,31 +171,36 @@ def _starting_points(
     nearby = [fact for fact in results if fact.finding and is_in_same_valley(material, fact.finding)]
     offered = nearby if offers_starts else []
 
-    earlier = _last_result(case, physics, offered)
+    earlier = _last_result(physics, _of_same_task(case, offered))
     start = _relaxed_start(task_on_engine, case, physics, offered) if task_on_engine.task.builds_on else None
     known = earlier or start
     if known and known.finding:
         case = case.model_copy(update={"metallic": known.finding.case.metallic})
-    raised = _raised_by_children(task_on_engine, case, physics, offered)
+    raised = _raised_by_children(task_on_engine, physics, _of_same_task(case, offered))
     return _StartingPoints(case, earlier, start, raised, has_other_minimum=bool(results) and not nearby)
 
 
-def _last_result(case: Case, physics: Parameters, results: Sequence[Fact]) -> Fact | None:
-    for fact in results:
-        is_same_case = fact.scope.task == case.task and fact.scope.covers(case)
-        if is_same_case and fact.finding and fact.finding.pinned_model == physics:
+def _of_same_task(case: Case, results: Sequence[Fact]) -> list[Fact]:
+    return [fact for fact in results if fact.scope.task == case.task and fact.scope.covers(case)]
+
+
+def _last_result(physics: Parameters, of_this_task: Sequence[Fact]) -> Fact | None:
+    for fact in of_this_task:
+        if fact.finding and fact.finding.pinned_model == physics:
             return fact
     return None
 
 
-def _raised_by_children(
-    task_on_engine: TaskOnEngine, case: Case, physics: Parameters, results: Sequence[Fact]
-) -> Fact | None:
-    for fact in results:
-        if not (fact.finding and fact.scope.task == case.task and fact.scope.covers(case)):
+def _raised_by_children(task_on_engine: TaskOnEngine, physics: Parameters, of_this_task: Sequence[Fact]) -> Fact | None:
+    """Return the last result whose child runs made it tighten a setting of the engine."""
+    for fact in of_this_task:
+        if not fact.finding:
             continue
-        has_engine_settings = fact.finding.best_start.keys() & task_on_engine.engine.parameters.keys()
-        if has_engine_settings and physics.items() <= fact.finding.pinned_model.items():
+        # Only a child run puts a setting of the engine into a result's best start.
+        has_engine_settings = any(name in task_on_engine.engine.parameters for name in fact.finding.best_start)
+        # A result may also name what the request does not, such as its face or its competitors.
+        has_same_physics = all(fact.finding.pinned_model.get(name) == value for name, value in physics.items())
+        if has_engine_settings and has_same_physics:
             return fact
     return None
 

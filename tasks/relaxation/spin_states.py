@@ -104,9 +104,13 @@ def compare_orders(series: Series, point: Point, curve: Curve, orders: Sequence[
     if lost := [order for order in candidates if order not in energies and order not in ruled_out]:
         summary += f"; the moments of {joined_with_and(lost)} died away or turned parallel"
 
-    # A ferromagnet whose moments died is the non-magnetic state. An order that turned parallel must give way.
-    if_lost = math.inf if series.material.spins else energies[NON_MAGNETIC]
-    present_energy = energies.get(_present_state(series), if_lost)
+    present = _present_state(series)
+    if present in energies:
+        present_energy = energies[present]
+    elif series.material.spins:
+        present_energy = math.inf  # The order has turned parallel, so another state must replace it.
+    else:
+        present_energy = energies[NON_MAGNETIC]  # The ferromagnet's moments have died.
     if present_energy - energies[best] <= SAME_ENERGY_EV_PER_ATOM:
         volume = volume_of(series, point.shape)
         return Evidence(
