@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from ase.build import bulk
-from plain_pw import attach_pw
+from plain_pw import attach_pw, mesh_for
 
 from matlore.tasks.convergence.metals import UNSEEN_IN_LENGTH, UNSEEN_IN_MODULUS
 from matlore.tasks.recipes.eos_sensitivity import MODULUS_OVER_VOLUME_SHIFT
@@ -47,7 +47,7 @@ def on_each_mesh(crystal, volume_share, program, pseudo_folder):
     results = []
     with tempfile.TemporaryDirectory() as folder:
         for spacing in SPACINGS:
-            mesh = [math.ceil(2 * math.pi * length / spacing) for length in crystal.cell.reciprocal().lengths()]
+            mesh = mesh_for(crystal, spacing)
             keywords = keywords_for(atoms[0].symbol) | {"startingpot": "file" if results else "atomic"}
             attach_pw(atoms, program, pseudo_folder, folder, mesh, **keywords)
             results.append({"pressure": -atoms.get_stress()[:3].mean(), "energy": atoms.get_potential_energy()})

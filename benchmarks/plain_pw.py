@@ -1,5 +1,6 @@
 """pw.x through ASE alone, for the benchmarks that compare matlore with a calculation that owes nothing to it."""
 
+import math
 from pathlib import Path
 
 from ase.calculators.espresso import Espresso, EspressoProfile
@@ -11,6 +12,11 @@ def pseudopotential_of(symbol, pseudo_folder):
         if path.name.lower().replace("_", ".").split(".")[0] == symbol.lower():
             return path.name
     raise FileNotFoundError(f"{pseudo_folder} has no file for {symbol}.")
+
+
+def mesh_for(atoms, spacing):
+    """Return the smallest k-mesh with at most this spacing, in 1/Å."""
+    return [math.ceil(2 * math.pi * length / spacing) for length in atoms.cell.reciprocal().lengths()]
 
 
 def attach_pw(atoms, program, pseudo_folder, folder, mesh, **keywords):

@@ -20,7 +20,7 @@ import spglib
 from ase import Atoms
 from ase.eos import birchmurnaghan
 from ase.units import GPa
-from plain_pw import attach_pw, pseudopotential_of
+from plain_pw import attach_pw, mesh_for, pseudopotential_of
 from scipy.optimize import fsolve
 
 from matlore.engines.symptoms import load_table
@@ -49,7 +49,7 @@ def tight_keywords(result, atoms, pseudo_folder):
 def tight_values(result, program, pseudo_folder, spacing):
     """Return the lattice constant in Å and the bulk modulus in GPa."""
     crystal = primitive_cell(result)
-    mesh = [math.ceil(2 * math.pi * length / spacing) for length in crystal.cell.reciprocal().lengths()]
+    mesh = mesh_for(crystal, spacing)
     keywords = tight_keywords(result, crystal, pseudo_folder) | {"disk_io": "nowf"}
     energies = []
     pressures = []
